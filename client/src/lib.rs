@@ -1,0 +1,1 @@
+//! Client for the botq work-queue broker.

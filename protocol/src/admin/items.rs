@@ -1,0 +1,101 @@
+use bytes::Bytes;
+
+use crate::json::{self, Raw};
+use crate::{Failure, Headers, Priority, Refusal, State, Time};
+
+super::arguments! {
+    /// Lists items by id.
+    pub struct ListItems {
+        pub queue: String,
+        pub state: Option<State>,
+        /// A tag filter.
+        pub tags: Option<String>,
+        /// 100 if absent. A page holds fewer if they would not fit in a reply.
+        pub limit: Option<u32>,
+        /// The `next` of the page before.
+        pub cursor: Option<String>,
+    }
+
+    /// One item, with its history.
+    pub struct GetItem {
+        pub queue: String,
+        pub id: u64,
+    }
+}
+
+super::replies! {
+    pub struct ItemPage {
+        pub items: Vec<ItemInfo>,
+        /// Absent on the last page.
+        pub next: Option<String>,
+    }
+
+    pub struct ItemInfo {
+        pub id: u64,
+        pub key: Option<String>,
+        pub state: State,
+        /// Of its completion, failure or review.
+        pub kind: Option<String>,
+        pub priority: Priority,
+        pub tags: Vec<String>,
+        #[serde(with = "json::headers")]
+        pub headers: Headers,
+        pub status: Option<String>,
+        /// Attempts used, and the one under way.
+        pub attempt: u32,
+        #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub data: Option<Raw>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub data_base64: Option<String>,
+        #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub result: Option<Raw>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub result_base64: Option<String>,
+        pub result_code: Option<String>,
+        pub last_failure: Option<Failure>,
+        /// Who holds it, or last did.
+        pub bot: Option<String>,
+        pub added: Time,
+        /// When it was last locked.
+        pub started: Option<Time>,
+        pub finished: Option<Time>,
+        pub deferred_until: Option<Time>,
+        pub lease_ends: Option<Time>,
+        /// The data as added, if it has been changed since. Not in lists.
+        #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub original_data: Option<Raw>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub original_data_base64: Option<String>,
+        /// Oldest first. Not in lists.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub history: Vec<HistoryEntry>,
+    }
+
+    /// One lock from start to end, or one other thing that happened to an item.
+    pub struct HistoryEntry {
+        /// `added`, `attempt`, `updated`, `late_outcome` or `folded`.
+        pub event: String,
+        pub at: Time,
+        /// The bot or person.
+        pub by: Option<String>,
+        pub attempt: Option<u32>,
+        pub ended: Option<Time>,
+        /// `ok`, `warning`, `system`, `business`, `deferred`, `released`, `expired` or `held_too_long`.
+        pub outcome: Option<String>,
+        /// A failure's reason, or what was changed.
+        pub reason: Option<String>,
+        /// An attempt's renewals, or how many locks a `folded` entry stands for.
+        pub count: Option<u64>,
+    }
+}
+
+impl ItemInfo {
+    pub fn data_bytes(&self) -> Result<Bytes, Refusal> {
+        let data = json::extract("data", self.data.as_deref(), self.data_base64.as_deref())?;
+        Ok(data.unwrap_or_default())
+    }
+
+    pub fn result_bytes(&self) -> Result<Option<Bytes>, Refusal> {
+        json::extract("result", self.result.as_deref(), self.result_base64.as_deref())
+    }
+}

@@ -1,0 +1,83 @@
+//! Administrative operations. Each is a struct of its arguments and one row of the table below.
+
+mod broker;
+mod items;
+mod queues;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use broker::*;
+pub use items::*;
+pub use queues::*;
+
+crate::names! {
+    /// What a caller may do. Each role includes those before it.
+    pub enum Role { Viewer, Bot, Editor, Admin }
+}
+
+/// One row of [`for_each_operation`](crate::for_each_operation).
+pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+    /// Its name on the binary protocol.
+    const NAME: &str;
+    /// The least role that may call it.
+    const ROLE: Role;
+    const METHOD: &str;
+    /// Each `{part}` is the field of that name. The other fields are the query of a `GET` or
+    /// `DELETE`, and otherwise the body.
+    const PATH: &str;
+}
+
+/// Hands the table of operations to the macro `$callback`, so that each interface is derived from it.
+#[macro_export]
+macro_rules! for_each_operation {
+    ($callback:ident) => {
+        $callback! {
+            GetStatus -> BrokerStatus, "status", Viewer, GET "/v1/status";
+            ListQueues -> QueueList, "queue.list", Viewer, GET "/v1/queues";
+            GetQueue -> QueueInfo, "queue.show", Viewer, GET "/v1/queues/{queue}";
+            CreateQueue -> QueueInfo, "queue.create", Admin, POST "/v1/queues/{queue}";
+            PutQueue -> QueueInfo, "queue.put", Admin, PUT "/v1/queues/{queue}";
+            UpdateQueue -> QueueInfo, "queue.update", Admin, PATCH "/v1/queues/{queue}";
+            DeleteQueue -> QueueInfo, "queue.delete", Admin, DELETE "/v1/queues/{queue}";
+            PauseQueue -> QueueInfo, "queue.pause", Editor, POST "/v1/queues/{queue}/pause";
+            ResumeQueue -> QueueInfo, "queue.resume", Editor, POST "/v1/queues/{queue}/resume";
+            ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
+            GetItem -> ItemInfo, "item.show", Viewer, GET "/v1/queues/{queue}/items/{id}";
+        }
+    };
+}
+
+macro_rules! declare {
+    ($($operation:ident -> $reply:ident, $name:literal, $role:ident, $method:ident $path:literal;)*) => {$(
+        impl Operation for $operation {
+            type Reply = $reply;
+            const NAME: &str = $name;
+            const ROLE: Role = Role::$role;
+            const METHOD: &str = stringify!($method);
+            const PATH: &str = $path;
+        }
+    )*};
+}
+
+for_each_operation!(declare);
+
+/// Declares an operation's arguments: a misspelt field is refused, not passed over.
+macro_rules! arguments {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        $item
+    )*};
+}
+
+/// Declares a reply: a client passes over fields that are newer than itself.
+macro_rules! replies {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+        $item
+    )*};
+}
+
+use {arguments, replies};

@@ -1,0 +1,147 @@
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Settings, SettingsPatch, State, Time, When};
+
+macro_rules! settings_operations {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+        pub struct $name {
+            pub queue: String,
+            #[serde(flatten)]
+            pub settings: SettingsPatch,
+        }
+    )*};
+}
+
+settings_operations! {
+    /// Makes a queue. If it exists, that is a `conflict` unless it has the given settings.
+    CreateQueue
+    /// Makes a queue, or changes the given settings of the one that exists.
+    PutQueue
+    /// Changes the given settings.
+    UpdateQueue
+}
+
+super::arguments! {
+    /// Lists queues by name.
+    pub struct ListQueues {
+        /// The `next` of the page before.
+        pub cursor: Option<String>,
+    }
+
+    pub struct GetQueue {
+        pub queue: String,
+    }
+
+    /// Deletes a queue and its items. Replies with the queue as it was.
+    pub struct DeleteQueue {
+        pub queue: String,
+        /// Even if it has unfinished items.
+        #[serde(default)]
+        pub force: bool,
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    /// Stops locks only.
+    pub struct PauseQueue {
+        pub queue: String,
+        pub until: Option<When>,
+    }
+
+    pub struct ResumeQueue {
+        pub queue: String,
+    }
+}
+
+super::replies! {
+    pub struct QueueList {
+        pub queues: Vec<QueueInfo>,
+        pub next: Option<String>,
+    }
+
+    pub struct QueueInfo {
+        pub name: String,
+        #[serde(flatten)]
+        pub settings: Settings,
+        pub created: Time,
+        pub created_by: String,
+        /// When its settings or pause last changed.
+        pub changed: Time,
+        pub paused: bool,
+        pub paused_until: Option<Time>,
+        pub counts: Counts,
+        pub oldest_pending_seconds: f64,
+        pub next_due: Option<Time>,
+        pub waiting_locks: u64,
+        /// Bots that wait on the queue, or lately locked or settled on it.
+        pub bots: Vec<BotSeen>,
+    }
+
+    pub struct BotSeen {
+        pub name: String,
+        pub last_seen: Time,
+    }
+
+    /// Items by state.
+    #[derive(Copy, Default, PartialEq, Eq)]
+    pub struct Counts {
+        pub pending: u64,
+        pub deferred: u64,
+        pub locked: u64,
+        pub review: u64,
+        pub completed: u64,
+        pub failed: u64,
+        pub dropped: u64,
+        pub cancelled: u64,
+    }
+}
+
+macro_rules! count_of {
+    ($counts:ident, $state:ident, $($borrow:tt)+) => {
+        match $state {
+            State::Pending => $($borrow)+ $counts.pending,
+            State::Deferred => $($borrow)+ $counts.deferred,
+            State::Locked => $($borrow)+ $counts.locked,
+            State::Review => $($borrow)+ $counts.review,
+            State::Completed => $($borrow)+ $counts.completed,
+            State::Failed => $($borrow)+ $counts.failed,
+            State::Dropped => $($borrow)+ $counts.dropped,
+            State::Cancelled => $($borrow)+ $counts.cancelled,
+        }
+    };
+}
+
+impl Index<State> for Counts {
+    type Output = u64;
+
+    fn index(&self, state: State) -> &u64 {
+        count_of!(self, state, &)
+    }
+}
+
+impl IndexMut<State> for Counts {
+    fn index_mut(&mut self, state: State) -> &mut u64 {
+        count_of!(self, state, &mut)
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        State::ALL.iter().for_each(|&state| self[state] += other[state]);
+    }
+}
+
+impl Counts {
+    /// Unfinished items.
+    pub fn open(&self) -> u64 {
+        State::ALL.iter().filter(|state| state.is_open()).map(|&state| self[state]).sum()
+    }
+
+    pub fn total(&self) -> u64 {
+        State::ALL.iter().map(|&state| self[state]).sum()
+    }
+}

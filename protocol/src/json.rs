@@ -1,0 +1,86 @@
+//! How bytes and messages appear in JSON.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::Refusal;
+
+/// JSON text, kept exactly as it was written.
+pub type Raw = Box<RawValue>;
+
+/// Fills a pair of fields such as `data` and `data_base64`: JSON is embedded, and anything that
+/// would not come back byte for byte that way is encoded.
+pub fn embed(bytes: &[u8]) -> (Option<Raw>, Option<String>) {
+    match serde_json::from_slice::<Raw>(bytes) {
+        Ok(raw) if raw.get().len() == bytes.len() => (Some(raw), None),
+        _ => (None, Some(BASE64_STANDARD.encode(bytes))),
+    }
+}
+
+/// The bytes in the fields `name` and `name_base64`, of which at most one may be given.
+pub fn extract(
+    name: &str,
+    raw: Option<&RawValue>,
+    base64: Option<&str>,
+) -> Result<Option<Bytes>, Refusal> {
+    match (raw, base64) {
+        (None, None) => Ok(None),
+        (Some(raw), None) => Ok(Some(Bytes::copy_from_slice(raw.get().as_bytes()))),
+        (None, Some(text)) => match BASE64_STANDARD.decode(text) {
+            Ok(bytes) => Ok(Some(bytes.into())),
+            Err(error) => Err(Refusal::invalid(format!("{name}_base64: {error}"))),
+        },
+        (Some(_), Some(_)) => {
+            Err(Refusal::invalid(format!("give {name} or {name}_base64, not both")))
+        }
+    }
+}
+
+/// For `deserialize_with` on an optional [`Raw`], so that `null` is data and not its absence.
+pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Raw>, D::Error> {
+    Raw::deserialize(deserializer).map(Some)
+}
+
+/// Reads a message, naming the field at fault if it cannot.
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Refusal> {
+    // Tracking the path is slow, so it is done only to explain a failure.
+    serde_json::from_slice(json).map_err(|plain| {
+        let mut deserializer = serde_json::Deserializer::from_slice(json);
+        match serde_path_to_error::deserialize::<_, T>(&mut deserializer) {
+            Err(located) => Refusal::invalid(located.to_string()),
+            Ok(_) => Refusal::invalid(plain.to_string()),
+        }
+    })
+}
+
+/// For `#[serde(with)]`: headers as an object that keeps their order.
+pub mod headers {
+    use serde::de::{MapAccess, Visitor};
+    use serde::{Deserializer, Serializer};
+
+    use crate::Headers;
+
+    pub fn serialize<S: Serializer>(headers: &Headers, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(headers.iter().map(|(name, value)| (name, value)))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Headers, D::Error> {
+        deserializer.deserialize_map(InOrder)
+    }
+
+    struct InOrder;
+
+    impl<'de> Visitor<'de> for InOrder {
+        type Value = Headers;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object of text values")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Headers, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+}

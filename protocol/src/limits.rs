@@ -1,0 +1,35 @@
+//! Past any of these the broker refuses; it never cuts or changes a value silently.
+
+use crate::Span;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// An item's data, and likewise its result.
+pub const DATA_BYTES: usize = 8 * MIB;
+/// A request or a reply, without its header.
+pub const FRAME_BYTES: usize = 32 * MIB;
+/// A request before sign-in.
+pub const HELLO_BYTES: usize = 4 * KIB;
+pub const ITEMS_PER_CALL: usize = 10_000;
+pub const KEY_BYTES: usize = KIB;
+pub const TAG_BYTES: usize = 256;
+pub const TAGS_PER_ITEM: usize = 64;
+/// The names and values of an item's headers, together.
+pub const HEADERS_BYTES: usize = 64 * KIB;
+pub const HEADERS_PER_ITEM: usize = 256;
+/// A status, reason, comment, description or tag filter.
+pub const TEXT_BYTES: usize = 16 * KIB;
+/// The name of a queue or bot, or a result code.
+pub const NAME_BYTES: usize = 128;
+pub const LEASE: Span = Span::days(7);
+pub const WAIT: Span = Span::minutes(10);
+/// How long after its first sending a request can be sent again.
+pub const RESEND_AGE: Span = Span::hours(24);
+pub const QUEUES: usize = 100_000;
+pub const QUEUES_PER_LOCK: usize = 100;
+pub const CONNECTIONS: usize = 20_000;
+/// Unanswered requests on one connection. The broker reads no further until one is answered.
+pub const REQUESTS_IN_FLIGHT: usize = 4096;
+/// Locks that wait on one connection, beside its other requests.
+pub const WAITING_LOCKS: usize = 16_384;

@@ -1,0 +1,110 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Priority, Refusal, Span, State, limits};
+
+/// Some of the [`Settings`], by name. `null` puts one back to its default.
+pub type SettingsPatch = serde_json::Map<String, Value>;
+
+crate::names! {
+    /// When an item's key is taken.
+    pub enum Unique { UnlessFailed, WhileOpen, Always, Never }
+
+    /// What becomes of an item whose lease runs out.
+    pub enum OnExpiry { Retry, Review }
+}
+
+impl Unique {
+    /// Whether an item in `state` keeps others from having its key.
+    pub fn holds_key(self, state: State) -> bool {
+        match self {
+            Self::UnlessFailed => !matches!(state, State::Failed | State::Cancelled),
+            Self::WhileOpen => state.is_open(),
+            Self::Always => true,
+            Self::Never => false,
+        }
+    }
+}
+
+/// How a queue behaves.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub description: String,
+    /// Decides between the queues of one lock.
+    pub priority: Priority,
+    pub unique: Unique,
+    /// All tries of an item, the first included.
+    pub attempts: u32,
+    /// The delay before the first retry. It doubles with each, up to `backoff_max`.
+    pub backoff: Span,
+    pub backoff_max: Span,
+    /// For locks that name none.
+    pub lease: Span,
+    pub on_expiry: OnExpiry,
+    /// How long renewals can keep one lock alive before the item goes to review.
+    pub max_hold: Span,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            description: String::new(),
+            priority: Priority::Normal,
+            unique: Unique::UnlessFailed,
+            attempts: 3,
+            backoff: Span::seconds(10),
+            backoff_max: Span::hours(1),
+            lease: Span::minutes(30),
+            on_expiry: OnExpiry::Retry,
+            max_hold: Span::hours(24),
+        }
+    }
+}
+
+impl Settings {
+    /// These settings with `patch` laid over them, if the result is sound.
+    pub fn patched(&self, patch: &SettingsPatch) -> Result<Self, Refusal> {
+        let mut fields = self.to_patch();
+        for (name, value) in patch {
+            // An unknown name stays in, to be refused.
+            if !(value.is_null() && fields.remove(name).is_some()) {
+                fields.insert(name.clone(), value.clone());
+            }
+        }
+        let settings: Self = serde_path_to_error::deserialize(Value::Object(fields))
+            .map_err(|error| Refusal::invalid(format!("setting {error}")))?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    /// Every setting, by name.
+    pub fn to_patch(&self) -> SettingsPatch {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(fields)) => fields,
+            _ => unreachable!("a struct of plain fields is a JSON object"),
+        }
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        let description = self.description.len();
+        Refusal::check_limit("the description's size in bytes", description, limits::TEXT_BYTES)?;
+        Refusal::check_limit("the lease", self.lease, limits::LEASE)?;
+        Refusal::check_limit("backoff_max", self.backoff_max, Span::days(365))?;
+        let positive = [
+            ("attempts", self.attempts.into()),
+            ("lease", self.lease.0),
+            ("max_hold", self.max_hold.0),
+        ];
+        if let Some((name, _)) = positive.iter().find(|(_, value)| *value == 0) {
+            return Err(Refusal::invalid(format!("setting {name}: must be above zero")));
+        }
+        if self.backoff > self.backoff_max {
+            return Err(Refusal::invalid(format!(
+                "backoff ({}) is above backoff_max ({}); raise backoff_max too",
+                self.backoff, self.backoff_max
+            )));
+        }
+        Ok(())
+    }
+}
