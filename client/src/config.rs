@@ -1,0 +1,195 @@
+//! Where the broker is, who calls, and how patiently.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+use std::time::Duration;
+
+use botq_protocol::admin::Role;
+use botq_protocol::{DEFAULT_PORT, limits};
+
+use crate::{Error, Result};
+
+/// What [`Client::connect`](crate::Client::connect) needs.
+#[derive(Clone)]
+pub struct Config {
+    /// `botq://HOST:PORT`.
+    pub url: String,
+    /// If absent, and the broker is on loopback, it is read from the broker's data folder.
+    pub token: Option<String>,
+    /// The name under which this client's work is recorded.
+    pub bot: String,
+    /// Decides which of a [local](crate::local) broker's tokens is read.
+    pub role: Role,
+    /// How long the first connection is tried for. With zero, the default, it is tried once.
+    pub connect_patience: Duration,
+    /// How long a call waits for a lost broker to return. Five minutes by default.
+    pub outage_patience: Duration,
+    /// The first pause before reconnecting is a random part of this. 500 ms by default.
+    pub reconnect_delay: Duration,
+    /// How long the broker has to answer a handshake or a ping. Ten seconds by default.
+    pub heartbeat: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new(format!("botq://127.0.0.1:{DEFAULT_PORT}"))
+    }
+}
+
+macro_rules! setters {
+    ($($field:ident: $type:ty),*) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $field(mut self, $field: impl Into<$type>) -> Self {
+            self.$field = $field.into();
+            self
+        }
+    )*};
+}
+
+impl Config {
+    /// The defaults, for the broker at `url`. The environment is not read.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self {
+            url: url.into(),
+            token: None,
+            bot: default_bot(),
+            role: Role::Bot,
+            connect_patience: Duration::ZERO,
+            outage_patience: Duration::from_mins(5),
+            reconnect_delay: Duration::from_millis(500),
+            heartbeat: Duration::from_secs(10),
+        }
+    }
+
+    /// The defaults, with `BOTQ_URL`, `BOTQ_TOKEN` and `BOTQ_BOT` laid over them.
+    pub fn from_env() -> Result<Self> {
+        Self::from_env_as(Role::Bot)
+    }
+
+    /// As [`from_env`](Self::from_env), reading a local token good for `role` if none is set.
+    pub fn from_env_as(role: Role) -> Result<Self> {
+        let defaults = Self::default();
+        let config = Self {
+            url: variable("BOTQ_URL").unwrap_or(defaults.url),
+            token: variable("BOTQ_TOKEN"),
+            bot: variable("BOTQ_BOT").unwrap_or(defaults.bot),
+            role,
+            ..defaults
+        };
+        config.check().map(|()| config)
+    }
+
+    #[must_use]
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.token = Some(token.into());
+        self
+    }
+
+    setters! {
+        url: String, bot: String, role: Role, connect_patience: Duration,
+        outage_patience: Duration, reconnect_delay: Duration, heartbeat: Duration
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let token_bytes = self.token.as_ref().map_or(0, String::len);
+        let problem = if self.bot.is_empty() || self.bot.len() > limits::NAME_BYTES {
+            format!("the bot's name must be 1 to {} bytes long; see BOTQ_BOT", limits::NAME_BYTES)
+        } else if token_bytes > limits::HELLO_BYTES / 2 {
+            format!("the token is too long to be one, at {token_bytes} bytes; see BOTQ_TOKEN")
+        } else if self.heartbeat.is_zero() || self.reconnect_delay.is_zero() {
+            "heartbeat and reconnect_delay must be above zero".into()
+        } else {
+            return self.address().map(drop);
+        };
+        Err(Error::Config(problem))
+    }
+
+    /// The URL's host and port.
+    pub(crate) fn address(&self) -> Result<(&str, u16)> {
+        let (scheme, rest) = self.url.trim().split_once("://").unwrap_or_default();
+        let problem = if scheme.eq_ignore_ascii_case("botqs") {
+            "TLS (botqs://) is not supported yet; use botq:// through a tunnel or a private network"
+                .into()
+        } else if self.url.contains('@') {
+            // Not echoed, since it is likely to hold a secret.
+            "the broker's URL takes no user or token; set BOTQ_TOKEN instead".into()
+        } else if scheme.eq_ignore_ascii_case("botq")
+            && let Some(address) = host_and_port(rest.trim_end_matches('/'))
+        {
+            return Ok(address);
+        } else {
+            format!("{:?} is not a broker's URL; write botq://HOST:PORT", self.url)
+        };
+        Err(Error::Config(problem))
+    }
+}
+
+impl fmt::Debug for Config {
+    /// Leaves out the token.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("url", &self.url)
+            .field("bot", &self.bot)
+            .finish_non_exhaustive()
+    }
+}
+
+fn host_and_port(text: &str) -> Option<(&str, u16)> {
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()?),
+        _ => (text, DEFAULT_PORT),
+    };
+    if let Some(host) = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        return host.parse::<Ipv6Addr>().is_ok().then_some((host, port));
+    }
+    let plain = host.chars().all(|letter| letter.is_alphanumeric() || "-._".contains(letter));
+    (plain && !host.is_empty()).then_some((host, port))
+}
+
+/// A variable's value without the space that files and shells leave around it, unless it is blank.
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+fn default_bot() -> String {
+    let path = std::env::current_exe().unwrap_or_default();
+    let program = path.file_stem().map_or("bot".into(), |stem| stem.to_string_lossy());
+    let mut name = format!("{program}@{}", gethostname::gethostname().to_string_lossy());
+    name.retain(|letter| !letter.is_control());
+    name.truncate(name.floor_char_boundary(limits::NAME_BYTES));
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_are_read_as_people_type_them() {
+        for (url, address) in [
+            ("botq://queue.test:9000", ("queue.test", 9000)),
+            (" BOTQ://localhost/\n", ("localhost", DEFAULT_PORT)),
+            ("botq://[::1]:1", ("::1", 1)),
+            ("botq://[::1]", ("::1", DEFAULT_PORT)),
+        ] {
+            assert_eq!(Config::new(url).address(), Ok(address));
+        }
+    }
+
+    #[test]
+    fn bad_urls_say_what_to_write() {
+        let message = |url| Config::new(url).check().unwrap_err().to_string();
+        for url in ["", "host:1", "http://host:1", "botq://", "botq://h:99999", "botq://h/queue"] {
+            assert!(message(url).contains("write botq://HOST:PORT"), "{url}");
+        }
+        assert!(message("botqs://host").contains("not supported"));
+        assert!(!message("botq://me:secret@host").contains("secret"));
+    }
+
+    #[test]
+    fn debug_output_keeps_the_token_secret() {
+        assert!(!format!("{:?}", Config::default().token("secret")).contains("secret"));
+    }
+}

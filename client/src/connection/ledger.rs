@@ -1,0 +1,188 @@
+//! Every call that has no answer yet, and what to write for it. No I/O.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::time::Duration;
+
+use botq_protocol::{Code, Header, Locked, Message, Refusal, Reply, Request, Span};
+use bytes::BytesMut;
+
+use super::Command;
+use super::call::{Call, Caller, Moment, Wait, is_overdue, lock_in};
+use super::merge::{self, Bundle};
+use crate::Error;
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    queued: Vec<Call>,
+    /// Requests whose waits the broker is to end.
+    stops: Vec<u64>,
+    /// Empty between writes; kept for its capacity.
+    bundles: Vec<Bundle>,
+    sent: BTreeMap<u64, Sent>,
+    last_number: u64,
+    pub closing: bool,
+}
+
+struct Sent {
+    bundle: Bundle,
+    first_sent: Moment,
+    resent: bool,
+}
+
+impl Ledger {
+    pub fn take(&mut self, command: Command) {
+        match command {
+            Command::Call(mut call) if self.closing && call.caller.is_listening() => {
+                call.caller.answer(Err(Error::Closed));
+            }
+            Command::Call(call) => self.queued.push(call),
+            Command::StopWaiting(wait) => self.stops.extend(wait.stop()),
+            Command::Close => {
+                self.closing = true;
+                let stop = |caller: &mut Caller| caller.wait.as_deref().and_then(Wait::stop);
+                let stops: Vec<u64> = self.callers().filter_map(stop).collect();
+                self.stops.extend(stops);
+            }
+        }
+    }
+
+    fn callers(&mut self) -> impl Iterator<Item = &mut Caller> {
+        let sent = self.sent.values_mut().flat_map(|sent| sent.bundle.callers());
+        self.queued.iter_mut().map(|call| &mut call.caller).chain(sent)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queued.is_empty() && self.sent.is_empty()
+    }
+
+    pub fn has_listeners(&mut self) -> bool {
+        self.callers().any(|caller| caller.is_listening())
+    }
+
+    /// Whether a silent broker is no surprise.
+    pub fn only_waits(&self) -> bool {
+        let waits = |caller: &Caller| caller.wait.as_ref().is_some_and(|w| w.remaining().0 > 0);
+        self.sent.values().all(|sent| !sent.bundle.is_shared() && waits(&sent.bundle.first))
+    }
+
+    /// Writes all that is queued, in as few requests as it can.
+    pub fn write_queued(&mut self, out: &mut BytesMut) {
+        for number in mem::take(&mut self.stops) {
+            if self.sent.contains_key(&number) {
+                self.write_untracked(&Request::StopWaiting(number), out);
+            }
+        }
+        if self.queued.is_empty() {
+            return;
+        }
+        let mut bundles = mem::take(&mut self.bundles);
+        for call in self.queued.drain(..).filter(|call| !call.caller.has_left()) {
+            merge::add(&mut bundles, call);
+        }
+        let first_sent = Moment::now();
+        for mut bundle in bundles.drain(..) {
+            let header = self.next_header();
+            if let Some(wait) = bundle.first.wait.as_ref().filter(|_| !bundle.is_shared()) {
+                wait.is_in(header.request);
+            }
+            if bundle.first.has_stopped_waiting() {
+                shorten_wait(&mut bundle);
+            }
+            match bundle.request.encode(header, out) {
+                Ok(()) => {
+                    self.sent.insert(header.request, Sent { bundle, first_sent, resent: false });
+                }
+                Err(refusal) => bundle.fail(&refusal.into()),
+            }
+        }
+        self.bundles = bundles;
+    }
+
+    /// Writes a request that is never sent again.
+    pub fn write_untracked(&mut self, request: &Request, out: &mut BytesMut) {
+        // Only a message too large for a frame can fail, and these are a few bytes.
+        let _ = request.encode(self.next_header(), out);
+    }
+
+    /// Writes every unanswered request again, in order, for a new connection.
+    pub fn write_again(&mut self, out: &mut BytesMut) {
+        self.stops.clear();
+        let lowest_unanswered = self.sent.keys().next().copied().unwrap_or_default();
+        for (&request, sent) in &mut self.sent {
+            sent.resent = true;
+            shorten_wait(&mut sent.bundle);
+            let age = sent.first_sent.elapsed().0.max(1);
+            // It fitted a frame the first time.
+            let _ = sent.bundle.request.encode(Header { request, lowest_unanswered, age }, out);
+        }
+    }
+
+    fn next_header(&mut self) -> Header {
+        self.last_number += 1;
+        let request = self.last_number;
+        let lowest_unanswered = self.sent.keys().next().copied().unwrap_or(request);
+        Header { request, lowest_unanswered, age: 0 }
+    }
+
+    /// Passes on the reply to request `number`, and returns how many callers it was for.
+    pub fn answer(&mut self, number: u64, reply: Reply) -> usize {
+        let Some(Sent { bundle, resent, .. }) = self.sent.remove(&number) else { return 0 };
+        let answer = match reply {
+            Reply::Refused(refusal) if resent && may_be_own_doing(&bundle.request, &refusal) => {
+                Err(Error::Unanswered(format!("sent again after a lost connection: {refusal}")))
+            }
+            Reply::Refused(refusal) => Err(refusal.into()),
+            reply => Ok(reply),
+        };
+        let callers = bundle.caller_count();
+        bundle.answer(answer, &mut self.queued);
+        callers
+    }
+
+    /// Notes that the connection works, so that the next outage gets its full patience.
+    pub fn forget_outage(&mut self) {
+        self.sent.values_mut().for_each(|sent| sent.bundle.stranded = None);
+    }
+
+    /// While there is no connection: answers stopped waits, and fails calls that have waited out
+    /// `patience`.
+    pub fn review(&mut self, patience: Duration, cause: &Error) {
+        let nothing = || Ok(Reply::Locked(Locked::default()));
+        self.queued.retain_mut(|call| {
+            if matches!(call.request, Request::Lock(_)) && call.caller.has_stopped_waiting() {
+                call.caller.answer(nothing());
+            } else if is_overdue(&mut call.stranded, patience) {
+                call.caller.answer(Err(cause.clone()));
+            } else {
+                return !call.caller.has_left();
+            }
+            false
+        });
+        self.sent.retain(|_, Sent { bundle, .. }| {
+            // The request stays, so that whatever it was granted is released on reconnecting.
+            if matches!(bundle.request, Request::Lock(_)) {
+                for caller in bundle.callers().filter(|caller| caller.has_stopped_waiting()) {
+                    caller.answer(nothing());
+                }
+            }
+            let overdue = is_overdue(&mut bundle.stranded, patience);
+            if overdue {
+                bundle.fail(&Error::Unanswered(cause.to_string()));
+            }
+            !overdue
+        });
+    }
+}
+
+fn shorten_wait(bundle: &mut Bundle) {
+    if let (Some(lock), Some(wait)) = (lock_in(&mut bundle.request), &bundle.first.wait) {
+        lock.wait = Span::min(lock.wait, wait.remaining());
+    }
+}
+
+/// The broker does not recognise resent administration, so a delete can trip over its own effect.
+fn may_be_own_doing(request: &Request, refusal: &Refusal) -> bool {
+    matches!(request, Request::Admin(call) if call.name.ends_with(".delete"))
+        && matches!(refusal.code, Code::UnknownQueue | Code::NotFound)
+}

@@ -1,0 +1,79 @@
+//! A TCP stream with a buffer each way.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use botq_protocol::{FrameCodec, Message, Refusal, Reply};
+use bytes::BytesMut;
+use tokio::net::TcpStream;
+use tokio_util::io::{poll_read_buf, poll_write_buf};
+
+/// The least and the most room made for one read. It grows while reads fill it.
+const READ_BYTES: (usize, usize) = (4 * 1024, 256 * 1024);
+
+pub(super) struct Socket {
+    stream: TcpStream,
+    input: BytesMut,
+    pub output: BytesMut,
+    read_bytes: usize,
+    /// Whether the last write found the stream full.
+    full: bool,
+    /// Set at each sign that the other end is there.
+    pub alive: bool,
+}
+
+impl Socket {
+    pub fn new(stream: TcpStream) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        let (input, output) = Default::default();
+        Ok(Self { stream, input, output, read_bytes: READ_BYTES.0, full: false, alive: true })
+    }
+
+    /// Writes as much as the stream takes now, and asks to be woken for the rest.
+    pub fn flush(&mut self, context: &mut Context<'_>) -> io::Result<()> {
+        while !self.output.is_empty() {
+            match poll_write_buf(Pin::new(&mut self.stream), context, &mut self.output)? {
+                Poll::Ready(0) => return Err(io::ErrorKind::WriteZero.into()),
+                // Only a peer that reads makes room in a full stream.
+                Poll::Ready(_) => self.alive |= std::mem::take(&mut self.full),
+                Poll::Pending => {
+                    self.full = true;
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The next reply, with its request's number. Bytes that are no reply are an error of kind
+    /// `InvalidData` around a [`Refusal`].
+    pub fn poll_reply(&mut self, context: &mut Context<'_>) -> Poll<io::Result<(u64, Reply)>> {
+        let invalid = |why: Refusal| io::Error::new(io::ErrorKind::InvalidData, why);
+        loop {
+            if let Some(frame) = FrameCodec::default().split(&mut self.input).map_err(invalid)? {
+                let reply = Reply::decode(&frame).map_err(invalid)?;
+                return Poll::Ready(Ok((frame.header.request, reply)));
+            }
+            if self.input.is_empty() || self.input.capacity() - self.input.len() < READ_BYTES.0 {
+                self.input.reserve(self.read_bytes);
+            }
+            let read = ready!(poll_read_buf(Pin::new(&mut self.stream), context, &mut self.input))?;
+            if read == 0 {
+                return Poll::Ready(Err(io::Error::other("the connection was closed")));
+            }
+            self.read_bytes = self.read_bytes.max(2 * read).min(READ_BYTES.1);
+            self.alive = true;
+        }
+    }
+
+    /// Gives back the memory that one large call left in the buffers.
+    pub fn shrink(&mut self) {
+        for buffer in [&mut self.input, &mut self.output] {
+            if buffer.is_empty() {
+                *buffer = BytesMut::new();
+            }
+        }
+        self.read_bytes = READ_BYTES.0;
+    }
+}

@@ -1,0 +1,73 @@
+//! Tells the broker what came of items, and counts its answers.
+
+use botq_protocol::{Action, Code, Lock, Locked, Receipt, Refusal, Settle, Settled, State, Token};
+use serde::Serialize;
+
+use super::leases::is_lost;
+use super::{Failed, Outcome};
+use crate::{Client, Error, Result};
+
+/// What a worker did, counted by the broker's answers. A retried item counts once per attempt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Summary {
+    pub completed: u64,
+    /// Failures after which the item is tried again.
+    pub retried: u64,
+    /// Failures after which it is not.
+    pub failed: u64,
+    pub deferred: u64,
+    pub released: u64,
+    /// Outcomes that came after the lock had ended.
+    pub lost: u64,
+}
+
+pub(super) struct Report {
+    /// Each outcome as it was last sent, with its answer.
+    pub answers: Vec<(Action, Result<Receipt>)>,
+    pub next: Option<Locked>,
+}
+
+pub(super) async fn send(
+    client: Client,
+    outcomes: Vec<(Token, Action)>,
+    next: Option<Lock>,
+) -> Report {
+    let (answers, next) = match client.settle(Settle { items: outcomes.clone(), next }).await {
+        // If the next lock was refused, so is the one that follows, and that ends the run.
+        Ok(Settled { items, next }) => {
+            let answers = items.into_iter().map(|answer| answer.map_err(Error::from));
+            (answers.collect(), next.and_then(Result::<_, Refusal>::ok))
+        }
+        Err(error) => (vec![Err(error); outcomes.len()], None),
+    };
+    let mut report = Report { answers: Vec::with_capacity(outcomes.len()), next };
+    for ((token, action), answer) in outcomes.into_iter().zip(answers) {
+        report.answers.push(match answer {
+            // The lock stands, as after a result that is too large; it must not be left to expire.
+            Err(error) if matches!(error.code(), Some(Code::Invalid | Code::LimitExceeded)) => {
+                let Failed(failure) = Failed::system(format!("the outcome was refused: {error}"));
+                (Outcome::Fail(failure.clone()).into(), client.fail(token, failure).await)
+            }
+            answer => (action, answer),
+        });
+    }
+    report
+}
+
+impl Summary {
+    /// Counts one answer. An error that is more than a lost lock is passed on.
+    pub(super) fn count(&mut self, action: &Action, answer: Result<Receipt>) -> Result<()> {
+        *match (action, answer) {
+            (_, Err(error)) if error.code().is_some_and(is_lost) => &mut self.lost,
+            (_, Err(error)) => return Err(error),
+            (Action::Complete(_), _) => &mut self.completed,
+            (Action::Fail(_), Ok(Receipt { state: State::Pending | State::Deferred, .. })) => {
+                &mut self.retried
+            }
+            (Action::Fail(_), _) => &mut self.failed,
+            (Action::Defer(_), _) => &mut self.deferred,
+            _ => &mut self.released,
+        } += 1;
+        Ok(())
+    }
+}
