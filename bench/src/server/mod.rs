@@ -1,0 +1,129 @@
+//! A system's server on loopback. Dropping it ends the process and removes its folder.
+
+mod program;
+mod site;
+mod usage;
+
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tempfile::TempDir;
+
+pub use program::Program;
+pub use site::Site;
+pub use usage::Usage;
+
+use crate::driver::{Address, Beanstalkd, Driver, Nats, Postgres, Redis, System};
+
+/// Long enough to load a large backlog.
+const START_LIMIT: Duration = Duration::from_mins(10);
+
+pub struct Server<'a> {
+    site: &'a Site,
+    program: &'a Program,
+    folder: TempDir,
+    process: Option<Child>,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(site: &'a Site, program: &'a Program) -> Result<Self> {
+        let folder = TempDir::with_prefix_in(format!("{}-", program.system), &site.folder)?;
+        program.install(folder.path())?;
+        Ok(Self { site, program, folder, process: None })
+    }
+
+    /// Starts the server on whatever its folder holds, and returns once it answers.
+    pub async fn start(&mut self) -> Result<Address> {
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        let mut command = self.program.serve(self.folder.path(), port)?;
+        let log = File::create(self.log())?;
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        command.envs(self.site.preload.iter().map(|library| ("LD_PRELOAD", library)));
+        let process = command.spawn();
+        self.process = Some(process.with_context(|| format!("cannot start {command:?}"))?);
+        let deadline = Instant::now() + START_LIMIT;
+        loop {
+            match self.reach(port).await {
+                Ok(address) => {
+                    // The loader only warns, and the figures would be those of the fast disk.
+                    ensure!(!self.printed().contains("LD_PRELOAD"), "cannot delay its fsync");
+                    return Ok(address);
+                }
+                Err(error) if Instant::now() > deadline => return Err(error),
+                Err(_) => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+            if let Some(Ok(Some(status))) = self.process.as_mut().map(Child::try_wait) {
+                bail!("the server ended as it started, with {status}");
+            }
+        }
+    }
+
+    async fn reach(&self, port: u16) -> Result<Address> {
+        let address = Address::Local { port, token: String::new() };
+        match self.program.system {
+            System::Botq => return self.announced().context("the broker announced no address"),
+            System::Redis => drop(Redis::connect(&address, 1).await?),
+            System::Beanstalkd => drop(Beanstalkd::connect(&address, 1).await?),
+            System::Nats => drop(Nats::connect(&address, 1).await?),
+            System::Postgres => drop(Postgres::connect(&address, 1).await?),
+        }
+        Ok(address)
+    }
+
+    fn announced(&self) -> Option<Address> {
+        let printed = self.printed();
+        let (port, _) = printed.split_once("listening on botq://127.0.0.1:")?.1.split_once(' ')?;
+        let token = fs::read_to_string(self.folder.path().join("data/admin.token")).ok()?;
+        Some(Address::Local { port: port.parse().ok()?, token: token.trim().into() })
+    }
+
+    /// Ends the server with no chance to save anything.
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            // Each of these fails only if the server has ended already.
+            let _ = self.program.crash_helpers(self.folder.path());
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+
+    /// Absent for PostgreSQL, whose work is spread over processes that share memory.
+    pub fn usage(&self) -> Option<Usage> {
+        let process = self.process.as_ref().filter(|_| self.program.system != System::Postgres)?;
+        Usage::of(process.id())
+    }
+
+    /// Adds the server's last words to an error, since its log is about to be removed.
+    pub fn explain(&self, error: &anyhow::Error) -> anyhow::Error {
+        let printed = self.printed();
+        let lines: Vec<&str> = printed.lines().collect();
+        let last = lines[lines.len().saturating_sub(10)..].join("\n  ");
+        anyhow!("{error:#}\nthe end of the server's log:\n  {last}")
+    }
+
+    fn log(&self) -> PathBuf {
+        self.folder.path().join("server.log")
+    }
+
+    fn printed(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()).into_owned()
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Runs a tool to its end.
+fn run(command: &mut Command) -> Result<()> {
+    let name = command.get_program().to_owned();
+    let output = command.output().with_context(|| format!("cannot start {name:?}"))?;
+    ensure!(output.status.success(), "{name:?}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}
