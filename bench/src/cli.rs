@@ -60,10 +60,10 @@ pub struct Load {
     /// Items per second of `paced` [half of Redis's `batch`; without Redis, 10000]
     #[arg(long)]
     pub rate: Option<NonZeroU64>,
-    /// Measure fresh, then again beside at least this many finished items
+    /// `batch` to `mixed`: measure fresh, then again beside at least this many finished items
     #[arg(long, value_name = "ITEMS")]
     pub finished: Option<u64>,
-    /// Also report the rate in each interval of this many seconds
+    /// `batch` to `mixed`: also report the rate in each interval of this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub interval: Option<Duration>,
     /// Print one JSON object a line

@@ -37,10 +37,10 @@ pub enum Workload {
     Shared,
     /// One connection, one item at a time
     Solo,
-    /// A fixed rate; latency from the planned send time to the lock
-    Paced,
     /// 100 queues, all priorities, 5% failures, 5% deferrals, bodies of 100 B to 100 KB
     Mixed,
+    /// A fixed rate; latency from the planned send time to the lock
+    Paced,
     /// Add 10 million; peak memory; kill -9; time to the first lock; drain
     Backlog,
     /// A lock whose tag filter matches 1 in 100,000 of a million waiting, against a plain lock
