@@ -1,6 +1,7 @@
 //! Administrative operations. Each is a struct of its arguments and one row of the table below.
 
 mod broker;
+mod import_options;
 mod items;
 mod queues;
 
@@ -8,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use broker::*;
+pub use import_options::*;
 pub use items::*;
 pub use queues::*;
 
