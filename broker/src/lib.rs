@@ -1,1 +1,4 @@
 //! The botq broker.
+
+mod admin;
+pub mod cli;

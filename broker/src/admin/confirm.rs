@@ -1,0 +1,37 @@
+//! The guard on commands that destroy something.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, bail};
+
+use crate::cli::exit::Exit;
+use crate::cli::output::note;
+
+#[derive(clap::Args)]
+pub struct Confirm {
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask first. Needed when there is no terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Confirm {
+    /// Succeeds if the user agrees to `action`, a phrase such as "delete queue x".
+    pub fn ask(&self, action: &str) -> Result<()> {
+        if self.yes {
+            return Ok(());
+        }
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            bail!(Exit::Usage.because(format!("this would {action}; add --yes to go ahead")));
+        }
+        note(format!("This will {action}. Go ahead? [y/N]"));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            bail!("nothing was changed");
+        }
+        Ok(())
+    }
+}

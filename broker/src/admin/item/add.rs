@@ -1,0 +1,82 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use botq_protocol::{Added, NewItem, Priority, When, limits};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::admin::{Admin, name_and_value};
+use crate::cli::exit::Exit;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("content").args(["data", "data_file"]).required(true))]
+pub struct Add {
+    queue: String,
+    /// The item's data, such as '{"invoice": 17}'
+    #[arg(long, value_name = "JSON", value_parser = checked_json, allow_negative_numbers = true)]
+    data: Option<String>,
+    /// A file with the item's data, which can be any bytes; - is stdin
+    #[arg(long, value_name = "FILE")]
+    data_file: Option<PathBuf>,
+    /// Keeps the item from being added twice
+    #[arg(long)]
+    key: Option<String>,
+    /// Can be repeated
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Can be repeated
+    #[arg(long = "header", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    headers: Vec<(String, String)>,
+    /// highest, higher, high, normal, low, lower or lowest
+    #[arg(long, default_value_t)]
+    priority: Priority,
+    /// Hold it back until a time (2027-03-09T14:30:00Z) or for a span (2h)
+    #[arg(long, value_name = "WHEN")]
+    defer: Option<When>,
+    /// The checkpoint that it starts from
+    #[arg(long)]
+    status: Option<String>,
+}
+
+impl Add {
+    pub async fn run(self, admin: &Admin) -> Result<()> {
+        let Self { queue, data, data_file, key, tags, headers, priority, defer, status } = self;
+        let data = match data_file {
+            Some(path) => read_data(&path)?.into(),
+            None => data.unwrap_or_default().into(),
+        };
+        let item = NewItem { data, key, tags, headers, priority, defer, status };
+        let (outcome, id, line) = match admin.client.add(&queue, item).await? {
+            Added::Added(id) => ("added", id, format!("added item {id}")),
+            Added::Duplicate(id) => ("duplicate", id, format!("duplicate of item {id}; not added")),
+            other => bail!("the broker gave an answer meant for a partial add: {other:?}"),
+        };
+        admin.output.outcome(&json!({"id": id, "outcome": outcome}), &line)
+    }
+}
+
+fn checked_json(text: &str) -> Result<String, String> {
+    serde_json::from_str::<&RawValue>(text).map(|json| json.get().into()).map_err(|error| {
+        format!(
+            "not JSON ({error}); check the shell's quoting, or give other data with --data-file"
+        )
+    })
+}
+
+fn read_data(path: &Path) -> Result<Vec<u8>> {
+    let limit = limits::DATA_BYTES;
+    let mut data = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut data);
+    let outcome = match path.to_str() {
+        Some("-") => read(&mut io::stdin()),
+        _ => File::open(path).and_then(|mut file| read(&mut file)),
+    };
+    let trouble = match outcome {
+        Ok(size) if size <= limit => return Ok(data),
+        Ok(_) => format!("above the limit of {limit} bytes for an item; add its path instead"),
+        Err(error) => error.to_string(),
+    };
+    bail!(Exit::Invalid.because(format!("{}: {trouble}", path.display())))
+}

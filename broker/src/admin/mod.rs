@@ -1,0 +1,68 @@
+//! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
+
+mod confirm;
+mod item;
+mod listing;
+mod queue;
+mod status;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use botq_client::{Client, Config};
+use botq_protocol::State;
+use botq_protocol::admin::{Counts, Role};
+
+use crate::cli::output::Output;
+
+/// Declares a set of subcommands, each a type with `async fn run(self, &Admin) -> Result<()>`.
+macro_rules! commands {
+    ($($(#[$meta:meta])* $name:ident($arguments:ty),)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command { $($(#[$meta])* $name($arguments),)* }
+
+        impl Command {
+            pub async fn run(self, admin: &$crate::admin::Admin) -> anyhow::Result<()> {
+                match self { $(Self::$name(command) => command.run(admin).await,)* }
+            }
+        }
+    };
+}
+use commands;
+
+commands! {
+    /// Show the broker's health and totals
+    Status(status::Status),
+    /// Make, inspect, change and delete queues
+    #[command(subcommand)]
+    Queue(queue::Command),
+    /// Add, import and inspect items
+    #[command(subcommand)]
+    Item(item::Command),
+}
+
+/// What every verb works with.
+pub struct Admin {
+    client: Client,
+    output: Output,
+}
+
+pub async fn run(command: Command, output: Output) -> Result<()> {
+    // Long enough for a broker that the line before started in the background.
+    let config = Config::from_env_as(Role::Admin)?.connect_patience(Duration::from_secs(2));
+    let client = Client::connect(config).await?;
+    command.run(&Admin { client, output }).await
+}
+
+/// Such as `2 pending, 1 failed`.
+fn describe_counts(counts: &Counts) -> String {
+    let held = State::ALL.iter().filter(|&&state| counts[state] > 0);
+    let parts: Vec<_> = held.map(|&state| format!("{} {state}", counts[state])).collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
+
+/// Reads an argument of the form `NAME=VALUE`.
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), value.into()))
+}
