@@ -1,0 +1,5 @@
+//! The bytes on the wire.
+
+mod codec;
+mod golden;
+mod samples;
