@@ -12,10 +12,11 @@ use botq_protocol::admin::Role;
 
 pub const ADMIN_TOKEN_FILE: &str = "admin.token";
 pub const BOT_TOKEN_FILE: &str = "bot.token";
+const DATA_FOLDER: &str = "data";
 
 /// Where a broker keeps its data unless told otherwise.
 pub fn default_data_dir() -> io::Result<PathBuf> {
-    Ok(home()?.join("data"))
+    Ok(home()?.join(DATA_FOLDER))
 }
 
 /// Points clients to a broker's data folder until it is dropped.
@@ -30,9 +31,13 @@ pub struct Announcement {
 ///
 /// An announcement left by a crash is replaced by that of the next broker on its port.
 pub fn announce(address: SocketAddr, data_dir: &Path) -> io::Result<Announcement> {
+    announce_in(&home()?, address, data_dir)
+}
+
+fn announce_in(home: &Path, address: SocketAddr, data_dir: &Path) -> io::Result<Announcement> {
     let data_dir = std::path::absolute(data_dir)?.into_os_string().into_string();
     let data_dir = data_dir.map_err(|_| io::Error::other("the folder's path is not Unicode"))?;
-    let pointer = pointer(address.port())?;
+    let pointer = pointer(home, address);
     pointer.parent().map_or(Ok(()), fs::create_dir_all)?;
     // Renamed into place, so that a client never reads half a path.
     let draft = pointer.with_extension(std::process::id().to_string());
@@ -52,23 +57,83 @@ impl Drop for Announcement {
 
 /// The token good for `role` of this user's broker on `address`. Never one for another machine.
 pub fn find_token(address: SocketAddr, role: Role) -> Option<String> {
+    find_token_in(&home().ok()?, address, role)
+}
+
+fn find_token_in(home: &Path, address: SocketAddr, role: Role) -> Option<String> {
     if !address.ip().to_canonical().is_loopback() {
         return None;
     }
     let file = if role > Role::Bot { ADMIN_TOKEN_FILE } else { BOT_TOKEN_FILE };
-    let announced = pointer(address.port()).and_then(fs::read_to_string).map(PathBuf::from);
+    let announced = fs::read_to_string(pointer(home, address)).map(PathBuf::from);
     // Any other port may be a tunnel or a stranger's program.
-    let default = default_data_dir().ok().filter(|_| address.port() == DEFAULT_PORT);
+    let default = (address.port() == DEFAULT_PORT).then(|| home.join(DATA_FOLDER));
     let mut folders = announced.into_iter().chain(default);
     let token = folders.find_map(|folder| fs::read_to_string(folder.join(file)).ok())?;
     Some(token.trim_start_matches('\u{feff}').trim().to_owned())
 }
 
-fn pointer(port: u16) -> io::Result<PathBuf> {
-    Ok(home()?.join("ports").join(port.to_string()))
+fn pointer(home: &Path, address: SocketAddr) -> PathBuf {
+    home.join("ports").join(address.port().to_string())
 }
 
 fn home() -> io::Result<PathBuf> {
     let folder = dirs::data_local_dir().map(|folder| folder.join("botq"));
     folder.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "this user has no home folder"))
+}
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// Makes a data folder whose tokens are `NAME-admin` and `NAME-bot`.
+    fn folder(home: &TempDir, name: &str) -> PathBuf {
+        let folder = home.path().join(name);
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join(ADMIN_TOKEN_FILE), format!("{name}-admin\n")).unwrap();
+        fs::write(folder.join(BOT_TOKEN_FILE), format!("\u{feff}{name}-bot\r\n")).unwrap();
+        folder
+    }
+
+    fn announce(home: &TempDir, address: &str, name: &str) -> Announcement {
+        announce_in(home.path(), address.parse().unwrap(), &folder(home, name)).unwrap()
+    }
+
+    fn find(home: &TempDir, address: &str, role: Role) -> String {
+        find_token_in(home.path(), address.parse().unwrap(), role).unwrap_or("none".into())
+    }
+
+    #[test]
+    fn tokens_are_found_for_their_own_port_on_loopback_alone() {
+        let home = TempDir::new().unwrap();
+        folder(&home, DATA_FOLDER);
+        let _announcement = announce(&home, "0.0.0.0:9000", "other");
+        assert_eq!(find(&home, "127.0.0.1:9000", Role::Bot), "other-bot");
+        assert_eq!(find(&home, "[::1]:9000", Role::Admin), "other-admin");
+        assert_eq!(find(&home, "127.0.0.1:7433", Role::Bot), "data-bot");
+        for address in ["127.0.0.1:9001", "192.0.2.1:9000", "192.0.2.1:7433"] {
+            assert_eq!(find(&home, address, Role::Admin), "none", "{address}");
+        }
+    }
+
+    #[test]
+    fn an_announcement_withdraws_only_itself() {
+        let (home, address) = (TempDir::new().unwrap(), "127.0.0.1:9000");
+        let (first, second) = (announce(&home, address, "old"), announce(&home, address, "new"));
+        drop(first);
+        assert_eq!(find(&home, address, Role::Bot), "new-bot");
+        drop(second);
+        assert_eq!(find(&home, address, Role::Bot), "none");
+    }
+
+    #[test]
+    fn a_stale_announcement_does_not_hide_the_default_folder() {
+        let home = TempDir::new().unwrap();
+        folder(&home, DATA_FOLDER);
+        let _stale = announce(&home, "127.0.0.1:7433", "gone");
+        fs::remove_dir_all(home.path().join("gone")).unwrap();
+        assert_eq!(find(&home, "127.0.0.1:7433", Role::Bot), "data-bot");
+    }
 }
