@@ -7,8 +7,9 @@ use botq_protocol::Refusal;
 use crate::Result;
 use crate::row::{Record, quote, quote_all};
 
-/// How many rows may stand above a header that is found without `--header-row`.
+/// How far down a header is looked for, and how many rows are passed over without asking.
 const MOST_TITLE_ROWS: usize = 20;
+const MOST_DETAIL_ROWS: usize = 6;
 
 /// Which of `rows`, none of them blank, is the header. Refuses where a person would have to look.
 pub fn find(rows: &[Record]) -> Result<usize> {
@@ -24,10 +25,13 @@ pub fn find(rows: &[Record]) -> Result<usize> {
         let wide_below = widths[index + 1..].iter().filter(|&&width| width > 1).count();
         let under_title = above == 1 && width > 1 && wide_below * 2 >= below.len();
         let signs = [set_apart, heads_values, under_title].into_iter().filter(|&sign| sign).count();
-        if width > above && signs >= 2 {
+        // Titles, and pairs such as `Exported by, Ann`, can be passed over; a table cannot.
+        let only_details = above <= 2 && index <= MOST_DETAIL_ROWS && !is_table(&rows[..index]);
+        if width > above && signs >= 2 && only_details && (index == 1 || !below.is_empty()) {
             return Ok(index);
         }
-        if signs >= 2 || under_title || (width > above && heads_values) {
+        let over_table = under_title && (index == 1 || !below.is_empty());
+        if over_table || (heads_values && (set_apart || width > above)) {
             let (first, other) = (rows[0].number, row.number);
             return Err(Refusal::invalid(format!(
                 "the header could be row {first} ({}) or row {other} ({}); \
@@ -66,6 +70,14 @@ fn holds_values(rows: &[Record], column: usize) -> bool {
     let cells = rows.iter().map(|row| row.cells.get(column).trim());
     let mut filled = cells.filter(|cell| !cell.is_empty()).peekable();
     filled.peek().is_some() && filled.all(is_value)
+}
+
+/// Whether the first row names several columns, of which one holds values.
+fn is_table(rows: &[Record]) -> bool {
+    let names = || rows[0].cells.filled();
+    names().count() > 1
+        && !names().any(|(_, cell)| is_unlike_a_name(cell) || cell.ends_with(':'))
+        && names().any(|(column, _)| holds_values(&rows[1..], column))
 }
 
 /// Whether `first` has values, and has them just where `second` does.

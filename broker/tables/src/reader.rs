@@ -1,5 +1,6 @@
 //! The one way in: a file of any format as a stream of rows.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use botq_protocol::Refusal;
@@ -49,7 +50,9 @@ impl Reader {
 
     fn new(source: Result<Source>, name: &str, options: &ImportOptions) -> Result<Self> {
         let name = name.replace(char::is_control, "\u{fffd}");
-        match source.and_then(|source| open_rows(source, &name, options)) {
+        let opened = catch_unwind(AssertUnwindSafe(|| open_rows(source?, &name, options)));
+        let damaged = |_| Err(Refusal::invalid("the file is damaged; save it again"));
+        match opened.unwrap_or_else(damaged) {
             Ok((format, rows)) => Ok(Self { name, format, rows, ended: false }),
             Err(refusal) => Err(refusal.at(name)),
         }

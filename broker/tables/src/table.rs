@@ -47,17 +47,25 @@ impl<R: Records> Table<R> {
     pub fn new(mut records: R, options: &ImportOptions) -> Result<Self> {
         let mut notes = Vec::new();
         let mut sample = read_sample(&mut records, options.header_row.unwrap_or(0))?;
-        let header = take_header(&mut sample, options.header_row, &mut notes)?;
+        let end = if R::IS_SHEET { first_table_end(&sample) } else { sample.len() };
+        let header = take_header(&mut sample, end, options.header_row, &mut notes)?;
         let reach = match options.header_row {
             _ if R::IS_SHEET => crate::COLUMNS,
             Some(0) => sample[0].cells.len(),
             _ => header.cells.len(),
         };
-        let (positions, columns) = header::columns(&header, &sample, reach, &mut notes);
+        let last_row = if header.number == 0 { sample[0].number } else { header.number };
+        let mut body = &sample[..];
+        if R::IS_SHEET && options.below_gap != Some(DoubtfulRows::Include) {
+            let above = std::iter::once(last_row).chain(body.iter().map(|row| row.number));
+            let joined = above.zip(body).take_while(|(above, row)| !is_gap(*above, row.number));
+            body = &body[..joined.count()];
+        }
+        let (positions, columns) = header::columns(&header, body, reach, &mut notes);
         let prefix = |name: &String| format!("{}:", serde_json::Value::from(name.as_str()));
         Ok(Self {
             records,
-            last_row: if header.number == 0 { sample[0].number } else { header.number },
+            last_row,
             ahead: sample.into(),
             prefixes: columns.iter().map(prefix).collect(),
             mapping: Mapping::new(&columns, options)?,
@@ -80,7 +88,7 @@ impl<R: Records> Table<R> {
     /// The number of the table's next row, unless the table has ended.
     fn upcoming(&mut self) -> Result<Option<u64>> {
         let Some(number) = self.peek()?.map(|record| record.number) else { return Ok(None) };
-        if !R::IS_SHEET || number <= self.last_row + GAP_ROWS {
+        if !R::IS_SHEET || !is_gap(self.last_row, number) {
             return Ok(Some(number));
         }
         match self.below_gap {
@@ -88,7 +96,7 @@ impl<R: Records> Table<R> {
             Some(DoubtfulRows::Ignore) => Ok(None),
             None => Err(Refusal::invalid(format!(
                 "three empty rows end the table at row {}, but row {number} holds data; \
-                 use --below-gap include or --below-gap ignore",
+                 use --below-gap include or --below-gap ignore, or --header-row if the table is there",
                 self.last_row
             ))),
         }
@@ -194,9 +202,24 @@ fn read_sample(records: &mut impl Records, from_row: u64) -> Result<Vec<Record>>
     Ok(sample)
 }
 
-/// Leaves only the rows below the header in `sample`. Without a header, at least one is left.
+fn is_gap(above: u64, below: u64) -> bool {
+    below > above + GAP_ROWS
+}
+
+/// How many rows come before the first gap that has more than a title above it.
+fn first_table_end(rows: &[Record]) -> usize {
+    let is_wide = |row: &Record| row.cells.filled().count() > 1;
+    let ends = |&end: &usize| {
+        is_gap(rows[end - 1].number, rows[end].number)
+            && (end > 2 || rows[..end].iter().all(is_wide))
+    };
+    (2..rows.len()).find(ends).unwrap_or(rows.len())
+}
+
+/// Takes the header from the first `end` rows of `sample`, and leaves the rows below it.
 fn take_header(
     sample: &mut Vec<Record>,
+    end: usize,
     header_row: Option<u64>,
     notes: &mut Vec<String>,
 ) -> Result<Record> {
@@ -204,7 +227,7 @@ fn take_header(
         (None | Some(0), None) => {
             return Err(Refusal::invalid("the table is empty; check that it was saved in full"));
         }
-        (None, Some(_)) => header::find(sample)?,
+        (None, Some(_)) => header::find(&sample[..end])?,
         (Some(0), Some(_)) => return Ok(Record::default()),
         (Some(row), Some(first)) if first.number == row => 0,
         (Some(row), _) => {

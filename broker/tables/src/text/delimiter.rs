@@ -52,13 +52,14 @@ pub fn detect(head: &[u8], name: &str, header_row: Option<u64>) -> Result<u8> {
 }
 
 /// How well rows of these widths make a table, if they do: higher is better.
-fn fit(widths: &[usize]) -> Option<(usize, usize)> {
+fn fit(widths: &[usize]) -> Option<(usize, usize, usize)> {
     let start = widths.iter().position(|&width| width > 1)?;
     let split = widths.iter().filter(|&&width| width > 1).count();
     if start > 0 && (split < 2 || split * 2 <= widths.len() - start) {
         return None;
     }
     let even = widths.iter().filter(|&&width| width == widths[start]).count();
-    // A delimiter that splits the first row splits the header, unless there is a title.
-    Some((split + even + if start == 0 { split } else { 0 }, widths[start]))
+    // Only the real delimiter splits the header as well as the rows below it.
+    let unbroken = widths.split(|&width| width == 1).map(<[usize]>::len).max()?;
+    Some((unbroken, split, even))
 }

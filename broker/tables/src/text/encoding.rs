@@ -1,10 +1,11 @@
 //! Chooses the encoding of a text file.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Read};
 
 use botq_protocol::Refusal;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::Result;
 use crate::source::{Source, unreadable};
@@ -67,5 +68,9 @@ fn guess(sample: &[u8]) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
-    detector.guess(None, Utf8Detection::Deny)
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    // One odd letter is no sign of another alphabet: the detector reads a column of `£` as `Ł`.
+    let differs = |&byte: &u8| guess.decode(&[byte]).0 != WINDOWS_1252.decode(&[byte]).0;
+    let odd_letters = sample.iter().copied().collect::<HashSet<u8>>().into_iter().filter(differs);
+    if guess.is_single_byte() && odd_letters.count() <= 1 { WINDOWS_1252 } else { guess }
 }

@@ -4,6 +4,7 @@
 //! and turns a panic in a library into a refusal.
 
 mod archive;
+mod choice;
 mod ods;
 mod sink;
 mod value;
@@ -18,8 +19,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use botq_protocol::Refusal;
 
 use self::sink::{Message, Sink};
-use crate::mapping::find_name;
-use crate::row::{Record, quote, quote_all};
+use crate::row::{Record, quote};
 use crate::source::{Source, unreadable};
 use crate::table::Records;
 use crate::{FileFormat, ImportOptions, Progress, Result};
@@ -92,56 +92,6 @@ impl Records for Sheet {
     fn notes(&self) -> Vec<String> {
         self.notes.clone()
     }
-}
-
-/// A sheet as its workbook lists it.
-struct Tab {
-    name: String,
-    visible: bool,
-}
-
-impl Tab {
-    fn all(sheets: &[calamine::Sheet]) -> Vec<Self> {
-        let tab = |sheet: &calamine::Sheet| Self {
-            name: sheet.name.clone(),
-            visible: sheet.visible == calamine::SheetVisible::Visible,
-        };
-        sheets.iter().map(tab).collect()
-    }
-}
-
-/// The position of the sheet that is `wanted`, or else of the only visible one with data.
-fn choose_sheet(
-    tabs: &[Tab],
-    wanted: Option<&str>,
-    mut has_data: impl FnMut(usize) -> Result<bool>,
-) -> Result<usize> {
-    let names: Vec<&str> = tabs.iter().map(|tab| tab.name.as_str()).collect();
-    if let Some(wanted) = wanted {
-        let position = || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < tabs.len());
-        return find_name(&names, wanted).or_else(position).ok_or_else(|| {
-            let (wanted, all) = (quote(wanted), quote_all(&names));
-            Refusal::invalid(format!("there is no sheet {wanted}; give --sheet one of {all}"))
-        });
-    }
-    let mut filled = Vec::new();
-    for (index, tab) in tabs.iter().enumerate() {
-        if tab.visible && has_data(index)? {
-            filled.push(index);
-        }
-    }
-    let message = match filled[..] {
-        [only] => return Ok(only),
-        [] if tabs.iter().all(|tab| tab.visible) => {
-            "every sheet is empty; check that the workbook was saved in full".to_owned()
-        }
-        [] => format!("every visible sheet is empty; give --sheet one of {}", quote_all(&names)),
-        _ => {
-            let names: Vec<&str> = filled.iter().map(|&index| names[index]).collect();
-            format!("several sheets hold data; give --sheet one of {}", quote_all(&names))
-        }
-    };
-    Err(Refusal::invalid(message))
 }
 
 fn damaged(cause: impl Display) -> Refusal {

@@ -11,9 +11,10 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 
 use super::archive::{Archive, Xml, attribute, attributes};
+use super::choice::{Fill, Tab, choose_sheet};
 use super::sink::{Message, Sink, check_row};
 use super::value::{self, Content, ERROR_CELL, Shape};
-use super::{Tab, choose_sheet, damaged, protected};
+use super::{damaged, protected};
 use crate::Result;
 use crate::source::{Source, check_size};
 
@@ -26,9 +27,9 @@ pub fn read(source: &Source, wanted: Option<&str>, sink: &mut Sink) -> Result<()
     if archive.xml("META-INF/manifest.xml")?.find("encryption-data", |_| Some(()))?.is_some() {
         return Err(protected());
     }
-    let (tabs, last_rows) = survey(&mut archive.xml("content.xml")?)?;
-    let index = choose_sheet(&tabs, wanted, |index| Ok(last_rows[index] > 0))?;
-    sink.send(Message::LastRow(last_rows[index]))?;
+    let (tabs, extents) = survey(&mut archive.xml("content.xml")?)?;
+    let index = choose_sheet(&tabs, wanted, sink, |index| Ok(extents[index].0))?;
+    sink.send(Message::LastRow(extents[index].1))?;
 
     let mut xml = archive.xml("content.xml")?;
     for passed in 0..=index {
@@ -45,14 +46,17 @@ pub fn read(source: &Source, wanted: Option<&str>, sink: &mut Sink) -> Result<()
     Ok(())
 }
 
-/// The sheets and the last filled row of each. Refuses what would be too large if written out.
-fn survey(xml: &mut Xml) -> Result<(Vec<Tab>, Vec<u64>)> {
-    let (mut tabs, mut last_rows) = (Vec::new(), Vec::new());
+/// How a sheet is filled, and its last row.
+type Extent = (Fill, u64);
+
+/// Lists the sheets, and refuses what would be too large if written out.
+fn survey(xml: &mut Xml) -> Result<(Vec<Tab>, Vec<Extent>)> {
+    let (mut tabs, mut extents) = (Vec::new(), Vec::new());
     let (mut style, mut hidden_styles, mut unpacked) = (None, HashSet::new(), 0u64);
     loop {
         let tag = match xml.next()? {
             Event::Start(tag) => tag,
-            Event::Eof => return Ok((tabs, last_rows)),
+            Event::Eof => return Ok((tabs, extents)),
             _ => continue,
         };
         match tag.local_name().as_ref() {
@@ -67,15 +71,18 @@ fn survey(xml: &mut Xml) -> Result<(Vec<Tab>, Vec<u64>)> {
                     name: attribute(&tag, "name").unwrap_or_default(),
                     visible: !hidden,
                 });
-                let mut last_row = 0;
+                let mut extent = (Fill::Nothing, 0);
                 read_rows(xml, |rows, runs| {
                     let width = runs.last().map_or(0, |(columns, _)| columns.end);
                     let bytes = runs.iter().map(size).fold(width, u64::saturating_add);
                     unpacked = unpacked.saturating_add(bytes.saturating_mul(rows.end - rows.start));
-                    last_row = rows.end;
+                    let cells: u64 =
+                        runs.iter().map(|(columns, _)| columns.end - columns.start).sum();
+                    extent =
+                        (extent.0.max(if cells > 1 { Fill::Table } else { Fill::Lines }), rows.end);
                     check_size(unpacked)
                 })?;
-                last_rows.push(last_row);
+                extents.push(extent);
             }
             _ => {}
         }

@@ -53,6 +53,10 @@ impl<'a> Content<'a> {
     }
 }
 
+pub fn shows(data: &Data) -> bool {
+    !Content::new(data, Shape::default()).text.trim().is_empty()
+}
+
 fn date(moment: &ExcelDateTime, shape: Shape) -> Content<'static> {
     let days = moment.as_f64();
     if moment.is_duration() || (0.0..1.0).contains(&days) {
@@ -124,7 +128,9 @@ impl Shape {
         let digits: String = shown.chars().filter(char::is_ascii_digit).take(255).collect();
         let width = if whole == "0" {
             let first_run = shown.split(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty());
-            first_run.filter(|run| run.bytes().all(|digit| digit == b'0')).map_or(0, str::len)
+            first_run
+                .filter(|run| run.bytes().all(|digit| digit == b'0'))
+                .map_or(0, |run| run.len().min(digits.len()))
         } else {
             digits.len() - digits.trim_start_matches('0').len() + whole.len()
         };

@@ -5,10 +5,11 @@ use std::io::Read;
 use botq_protocol::Refusal;
 use calamine::{Data, Reader, Xls, XlsError, XlsOptions};
 
+use super::choice::{Fill, Tab, choose_sheet};
 use super::sink::{Message, Sink};
-use super::value::Content;
+use super::value::{Content, shows};
 use super::xls_records::Survey;
-use super::{Tab, choose_sheet, damaged, protected};
+use super::{damaged, protected};
 use crate::source::{Source, check_size};
 use crate::{FILE_BYTES, Result};
 
@@ -25,8 +26,8 @@ pub fn read(source: &Source, wanted: Option<&str>, sink: &mut Sink) -> Result<()
     })?;
     let tabs = Tab::all(workbook.sheets_metadata());
     let mut range = |index: usize| workbook.worksheet_range(&tabs[index].name).map_err(damaged);
-    let index = choose_sheet(&tabs, wanted, |index| {
-        Ok(range(index)?.used_cells().any(|(_, _, data)| !data.to_string().trim().is_empty()))
+    let index = choose_sheet(&tabs, wanted, sink, |index| {
+        Fill::of(range(index)?.used_cells().filter(|cell| shows(cell.2)).map(|cell| Ok(cell.0)))
     })?;
     let (range, shapes) = (range(index)?, survey.shapes(index));
     let (top, left) = range.start().unwrap_or_default();

@@ -3,10 +3,11 @@
 use calamine::{Data, DataRef, Reader, Style, Xlsx, XlsxError};
 
 use super::archive::Archive;
+use super::choice::{Fill, Tab, choose_sheet};
+use super::damaged;
 use super::sink::{Message, Sink};
 use super::value::{self, Content, NOT_CALCULATED, Shape};
 use super::xlsx_stored::StoredCells;
-use super::{Tab, choose_sheet, damaged};
 use crate::Result;
 use crate::source::{Input, Source};
 
@@ -15,9 +16,7 @@ pub fn read(source: &Source, wanted: Option<&str>, sink: &mut Sink) -> Result<()
     archive.check_size()?;
     let mut workbook = Xlsx::new(source.open()?).map_err(damaged)?;
     let tabs = Tab::all(workbook.sheets_metadata());
-    let index = choose_sheet(&tabs, wanted, |index| {
-        has_data(&mut workbook, &tabs[index].name).map_err(damaged)
-    })?;
+    let index = choose_sheet(&tabs, wanted, sink, |index| fill(&mut workbook, &tabs[index].name))?;
     let mut stored = StoredCells::new(&mut archive, &tabs[index].name)?;
     let mut cells = match workbook.worksheet_cells_reader(&tabs[index].name) {
         Err(XlsxError::NotAWorksheet(_)) => return Ok(()),
@@ -64,16 +63,14 @@ fn shape(style: &Style) -> Shape {
     format.map(|format| Shape::of_code(&format.format_code)).unwrap_or_default()
 }
 
-fn has_data(workbook: &mut Xlsx<Box<dyn Input>>, sheet: &str) -> Result<bool, XlsxError> {
+fn fill(workbook: &mut Xlsx<Box<dyn Input>>, sheet: &str) -> Result<Fill> {
     let mut cells = match workbook.worksheet_cells_reader(sheet) {
-        Err(XlsxError::NotAWorksheet(_)) => return Ok(false),
-        cells => cells?,
+        Err(XlsxError::NotAWorksheet(_)) => return Ok(Fill::Nothing),
+        cells => cells.map_err(damaged)?,
     };
-    while let Some(cell) = cells.next_cell()? {
-        let data = Data::from(cell.get_value().clone());
-        if !Content::new(&data, Shape::default()).text.trim().is_empty() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let cells = std::iter::from_fn(|| cells.next_cell().map_err(damaged).transpose());
+    let shown = cells.filter(|cell| {
+        cell.as_ref().map_or(true, |cell| value::shows(&cell.get_value().clone().into()))
+    });
+    Fill::of(shown.map(|cell| Ok(cell?.get_position().0 as usize)))
 }
