@@ -1,5 +1,7 @@
 //! Reads the deferral column: spans, and times as people write them.
 
+use std::cell::Cell;
+
 use botq_protocol::{Refusal, Time, When};
 use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
@@ -9,6 +11,8 @@ use crate::{DateOrder, ImportOptions, Result};
 pub struct Calendar {
     order: Option<DateOrder>,
     zone: TimeZone,
+    zone_given: bool,
+    zone_used: Cell<bool>,
 }
 
 impl Calendar {
@@ -21,7 +25,15 @@ impl Calendar {
             })?,
             None => TimeZone::system(),
         };
-        Ok(Self { order: options.date_order, zone })
+        let zone_given = options.time_zone.is_some();
+        Ok(Self { order: options.date_order, zone, zone_given, zone_used: Cell::new(false) })
+    }
+
+    /// Says so if the machine's zone has decided a time.
+    pub fn note(&self) -> Option<String> {
+        let name = self.zone.iana_name().unwrap_or("this machine's zone");
+        (self.zone_used.get() && !self.zone_given)
+            .then(|| format!("deferrals were read in {name}; --time-zone sets another"))
     }
 
     pub fn read(&self, text: &str) -> Result<When> {
@@ -34,8 +46,13 @@ impl Calendar {
         {
             return Ok(When::In(span));
         }
-        let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
-        let local = self.date(date)?.to_datetime(time_of_day(time.trim()).ok_or_else(unclear)?);
+        let (date, time) = match text.split_once(':') {
+            Some((start, _)) => text.split_at(start.rfind([' ', 'T']).ok_or_else(unclear)?),
+            None => (text, " 00:00"),
+        };
+        let time = time_of_day(&time[1..]).ok_or_else(unclear)?;
+        let local = self.date(date.trim_end_matches([' ', ',']))?.to_datetime(time);
+        self.zone_used.set(true);
         match self.zone.to_ambiguous_timestamp(local).unambiguous() {
             Ok(timestamp) => Ok(When::At(Time(timestamp.as_millisecond()))),
             Err(_) => Err(Refusal::invalid(format!(
@@ -45,6 +62,11 @@ impl Calendar {
     }
 
     fn date(&self, text: &str) -> Result<Date> {
+        let with_month_name = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
+        if let Some(date) = with_month_name.iter().find_map(|form| Date::strptime(form, text).ok())
+        {
+            return Some(date).filter(|date| date.year() >= 1000).ok_or_else(unclear);
+        }
         let parts: Vec<&str> = text.splitn(4, ['-', '/', '.']).collect();
         let date = |year: &str, month: &str, day: &str| {
             let year = year.parse().ok().filter(|_| year.len() == 4)?;

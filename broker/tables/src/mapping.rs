@@ -58,6 +58,10 @@ impl Mapping {
         Ok(Self { purposes, calendar: Calendar::new(options)? })
     }
 
+    pub fn note(&self) -> Option<String> {
+        self.calendar.note()
+    }
+
     /// `value_of` is given a column's position and name.
     pub fn item<'a>(
         &self,

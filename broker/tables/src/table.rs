@@ -186,7 +186,8 @@ impl<R: Records> Rows for Table<R> {
         let short = self.short_rows.map(|(count, first)| {
             format!("rows shorter than the header got empty values: {count}, first row {first}")
         });
-        self.records.notes().into_iter().chain(self.notes.iter().cloned()).chain(short).collect()
+        let own = self.notes.iter().cloned().chain(short).chain(self.mapping.note());
+        self.records.notes().into_iter().chain(own).collect()
     }
 }
 

@@ -108,6 +108,6 @@ impl Rows for JsonLines {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.stream.notes()
+        self.stream.notes().into_iter().chain(self.mapping.note()).collect()
     }
 }

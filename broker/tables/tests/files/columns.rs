@@ -2,7 +2,7 @@
 
 use botq_protocol::Priority;
 
-use crate::{check, check_refused, items, rows};
+use crate::{check, check_refused, items, notes, rows};
 
 #[test]
 fn the_key_is_the_first_column_unless_told_otherwise() {
@@ -42,16 +42,26 @@ fn deferrals_are_read_in_the_given_zone_and_order() {
         ("09/03/2027", "", "this is 2027-03-09 with --date-order dmy and 2027-09-03 with"),
         ("13/03/2027", mdy, "this is no date with --date-order mdy"),
         ("2027-03-28 02:30", "", "the time zone skips or repeats"),
+        ("9 Mar 2027", "", "2027-03-08T23:00:00.000Z"),
+        ("March 9, 2027 14:30", "", "2027-03-09T13:30:00.000Z"),
+        ("9-Mar-27", "", "write a deferral as in"),
         ("10:30:00", "", "write a deferral as in"),
         ("09/03/27", dmy, "this is no date"),
         ("46455", "", "write a deferral as in"),
     ] {
         let options = format!(r#""defer_column":"due","time_zone":"Europe/Berlin"{order}"#);
-        let read = match rows(format!("id,due\n1,{text}\n"), &options).unwrap().remove(0).item {
+        let read = match rows(format!("id;due\n1;{text}\n"), &options).unwrap().remove(0).item {
             Ok(item) => item.defer.unwrap().to_string(),
             Err(error) => error.problem,
         };
         assert!(read.starts_with(expected), "{text}: {read}");
     }
     check_refused("id\n", r#""time_zone":"Mars""#, &["--time-zone"]);
+}
+
+#[test]
+fn a_note_tells_when_the_machines_zone_decided() {
+    let options = r#""defer_column":"due""#;
+    assert!(notes("id,due\n1,2027-01-09\n", options).contains("--time-zone"));
+    assert_eq!(notes("id,due\n1,2h\n", options), "");
 }
