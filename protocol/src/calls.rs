@@ -236,6 +236,17 @@ impl Lock {
     }
 }
 
+impl LockedItem {
+    /// No less than the bytes that it takes in a frame.
+    pub fn size(&self) -> usize {
+        let headers = self.headers.iter().flat_map(|(name, value)| [name, value]);
+        let reason = self.last_failure.iter().map(|failure| &failure.reason);
+        let texts =
+            self.key.iter().chain(&self.tags).chain(headers).chain(&self.status).chain(reason);
+        160 + self.data.len() + texts.map(|text| text.len() + 16).sum::<usize>()
+    }
+}
+
 impl Action {
     /// Completes as `ok`, with no result.
     pub fn complete() -> Self {

@@ -1,1 +1,45 @@
-//! The state machines of a queue.
+//! The state machine of one queue: commands and the time go in, changes and replies come out.
+//!
+//! Nothing here reads a clock, touches a disk or draws unseeded randomness. Items live behind
+//! [`Records`]; the engine itself holds only compact indexes of them.
+
+mod answers;
+mod change;
+pub mod history;
+mod index;
+mod item;
+mod profile;
+mod queue;
+mod records;
+mod tag_filter;
+mod text;
+
+use botq_protocol::{Refusal, Time};
+
+pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
+pub use change::{Arrival, Change, Edit, Outcome, Place};
+pub use index::{KeyHash, PageCounts, PageSummary};
+pub use item::{Hold, Item, Notes};
+pub use profile::{Profile, Progress};
+pub use queue::{Ask, Queue, Selector};
+pub use records::{Blob, BlobId, Fault, PAGE_ITEMS, Records, ids_of, page_of, slot_of};
+pub use tag_filter::TagFilter;
+pub use text::fold_case;
+
+/// Both clocks. Leases run on the steady one, so that setting the time does not change their length.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Now {
+    pub wall: Time,
+    /// Milliseconds since any fixed moment of this process.
+    pub steady: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The command was not carried out.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The command may be half done, so the queue must not be used or flushed again.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}

@@ -1,0 +1,175 @@
+//! What can happen to an item. These types are stored: add variants only at the end.
+//!
+//! A change holds decided values, so applying it needs no setting, clock or other item.
+
+use std::sync::Arc;
+
+use botq_protocol::{CompletionKind, Failure, Priority, Receipt, ReviewKind, Span, State, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::BlobId;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    Added(Arrival),
+    Locked {
+        at: Time,
+        secret: u64,
+        lease: Span,
+        bot: Arc<str>,
+    },
+    /// `times` is above 1 where it stands for earlier renewals of the same lock too.
+    Renewed {
+        lease: Span,
+        ends: Time,
+        times: u64,
+    },
+    /// By the holder of the lock.
+    Updated {
+        at: Time,
+        edit: Box<Edit>,
+    },
+    /// The end of the lock.
+    Ended {
+        at: Time,
+        outcome: Outcome,
+        to: Place,
+    },
+    /// An outcome sent with a dead token.
+    Late {
+        at: Time,
+        secret: u64,
+        outcome: Outcome,
+    },
+    /// Stands for locks that ended in a deferral or release, and were dropped from the history.
+    Folded {
+        from: Time,
+        to: Time,
+        locks: u64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub at: Time,
+    pub to: Place,
+    pub priority: Priority,
+    pub body: BlobId,
+    pub key: Option<String>,
+    pub tags: Vec<String>,
+    pub status: Option<String>,
+}
+
+/// Absent fields stay as they are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    pub status: Option<String>,
+    pub body: Option<BlobId>,
+    pub tags: Option<Vec<String>>,
+    pub priority: Option<Priority>,
+}
+
+/// How a lock ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Completed { kind: CompletionKind, result: Option<BlobId>, code: Option<String> },
+    Failed(Failure),
+    Deferred,
+    Released,
+    Expired,
+    HeldTooLong,
+}
+
+/// Where an item is when nobody holds it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    /// Since this time, which is its place in line.
+    Pending(Time),
+    /// Until this time. Falling due is not a change: the item is then pending since this time.
+    Deferred(Time),
+    /// As `Deferred`, after a failure.
+    Retrying(Time),
+    Review(ReviewKind),
+    Completed,
+    Failed,
+    Dropped,
+    Cancelled,
+}
+
+impl Change {
+    /// The blob that this change keeps alive.
+    pub fn blob(&self) -> Option<BlobId> {
+        match self {
+            Self::Added(arrival) => Some(arrival.body),
+            Self::Updated { edit, .. } => edit.body,
+            Self::Ended { outcome, .. } | Self::Late { outcome, .. } => match outcome {
+                Outcome::Completed { result, .. } => *result,
+                _ => None,
+            },
+            Self::Locked { .. } | Self::Renewed { .. } | Self::Folded { .. } => None,
+        }
+    }
+}
+
+impl Outcome {
+    pub fn uses_attempt(&self) -> bool {
+        !matches!(self, Self::Deferred | Self::Released)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Completed { kind, .. } => kind.into(),
+            Self::Failed(failure) => failure.kind.into(),
+            Self::Deferred => "deferred",
+            Self::Released => "released",
+            Self::Expired => "expired",
+            Self::HeldTooLong => "held_too_long",
+        }
+    }
+
+    /// What the next holder is told went wrong.
+    pub fn into_failure(self) -> Option<Failure> {
+        let system = |reason: &str| Some(Failure { reason: reason.into(), ..Failure::default() });
+        match self {
+            Self::Failed(failure) => Some(failure),
+            Self::Expired => system("the lease ran out"),
+            Self::HeldTooLong => system("the lock was held for longer than max_hold"),
+            Self::Completed { .. } | Self::Deferred | Self::Released => None,
+        }
+    }
+}
+
+impl Place {
+    /// The state as stored: `deferred` even if the time has come.
+    pub fn state(self) -> State {
+        match self {
+            Self::Pending(_) => State::Pending,
+            Self::Deferred(_) | Self::Retrying(_) => State::Deferred,
+            Self::Review(_) => State::Review,
+            Self::Completed => State::Completed,
+            Self::Failed => State::Failed,
+            Self::Dropped => State::Dropped,
+            Self::Cancelled => State::Cancelled,
+        }
+    }
+
+    /// When a deferred item falls due.
+    pub fn due(self) -> Option<Time> {
+        match self {
+            Self::Deferred(time) | Self::Retrying(time) => Some(time),
+            _ => None,
+        }
+    }
+
+    /// When a pending or deferred item is ready.
+    pub fn ready(self) -> Option<Time> {
+        match self {
+            Self::Pending(time) => Some(time),
+            _ => self.due(),
+        }
+    }
+
+    pub fn receipt(self) -> Receipt {
+        Receipt { state: self.state(), until: self.due() }
+    }
+}

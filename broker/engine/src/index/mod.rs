@@ -1,0 +1,15 @@
+//! What a queue keeps in memory about its items. All of it is rebuilt from their changes at start-up.
+
+mod census;
+mod keys;
+mod leases;
+mod line;
+mod tags;
+mod waiting;
+
+pub(crate) use census::Census;
+pub use census::{PageCounts, PageSummary};
+pub use keys::KeyHash;
+pub(crate) use keys::Keys;
+pub(crate) use leases::{Lease, Leases};
+pub(crate) use waiting::{TagMatch, Waiting};

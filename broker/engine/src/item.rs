@@ -1,0 +1,144 @@
+//! An item is the fold of its changes. Live commands and recovery fold alike.
+
+use botq_protocol::{CompletionKind, Failure, Priority, Span, State, Time};
+
+use crate::{Arrival, BlobId, Change, Edit, Outcome, Place};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Item {
+    /// While it is locked: where it was, and where a release puts it back.
+    pub place: Place,
+    pub hold: Option<Hold>,
+    pub priority: Priority,
+    pub attempts_used: u32,
+    pub body: BlobId,
+    pub original_body: BlobId,
+    pub key: Option<String>,
+    pub tags: Vec<String>,
+    notes: Option<Box<Notes>>,
+}
+
+/// A lock on an item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Hold {
+    pub secret: u64,
+    pub since: Time,
+    /// The length last asked for.
+    pub lease: Span,
+    pub ends: Time,
+}
+
+/// What most items never have, kept apart so that they stay small.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Notes {
+    pub status: Option<String>,
+    pub last_failure: Option<Failure>,
+    pub completion: CompletionKind,
+    pub result: Option<BlobId>,
+    pub result_code: Option<String>,
+}
+
+static NO_NOTES: Notes = Notes {
+    status: None,
+    last_failure: None,
+    completion: CompletionKind::Ok,
+    result: None,
+    result_code: None,
+};
+
+impl Item {
+    /// Applies `change` to a page's slot. `None` if it does not fit, which is damage.
+    pub fn fold(slot: &mut Option<Self>, change: Change) -> Option<&Self> {
+        match (slot.as_mut(), change) {
+            (None, Change::Added(arrival)) => *slot = Some(Self::new(arrival)),
+            (None, _) | (Some(_), Change::Added(_)) => return None,
+            (Some(item), Change::Locked { at, secret, lease, .. }) => {
+                item.hold = Some(Hold { secret, since: at, lease, ends: at + lease });
+            }
+            (Some(item), Change::Renewed { lease, ends, .. }) => {
+                item.hold = Some(Hold { lease, ends, ..item.hold? });
+            }
+            (Some(item), Change::Updated { edit, .. }) => item.edit(*edit),
+            (Some(item), Change::Ended { outcome, to, .. }) => item.end_lock(outcome, to),
+            (Some(_), Change::Late { .. } | Change::Folded { .. }) => {}
+        }
+        slot.as_ref()
+    }
+
+    fn new(arrival: Arrival) -> Self {
+        let Arrival { to, priority, body, key, tags, status, .. } = arrival;
+        let notes =
+            status.map(|status| Box::new(Notes { status: Some(status), ..Notes::default() }));
+        Self {
+            place: to,
+            hold: None,
+            priority,
+            attempts_used: 0,
+            body,
+            original_body: body,
+            key,
+            tags,
+            notes,
+        }
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        if edit.status.is_some() {
+            self.notes_mut().status = edit.status;
+        }
+        if let Some(tags) = edit.tags {
+            self.tags = tags;
+        }
+        self.body = edit.body.unwrap_or(self.body);
+        self.priority = edit.priority.unwrap_or(self.priority);
+    }
+
+    fn end_lock(&mut self, outcome: Outcome, to: Place) {
+        self.hold = None;
+        self.place = to;
+        self.attempts_used = self.attempts_used.saturating_add(outcome.uses_attempt().into());
+        match outcome {
+            Outcome::Completed { kind: CompletionKind::Ok, result: None, code: None }
+                if self.notes.is_none() => {}
+            Outcome::Completed { kind, result, code } => {
+                let notes = self.notes_mut();
+                (notes.completion, notes.result, notes.result_code) = (kind, result, code);
+            }
+            other => {
+                if let Some(failure) = other.into_failure() {
+                    self.notes_mut().last_failure = Some(failure);
+                }
+            }
+        }
+    }
+
+    pub fn notes(&self) -> &Notes {
+        self.notes.as_deref().unwrap_or(&NO_NOTES)
+    }
+
+    fn notes_mut(&mut self) -> &mut Notes {
+        self.notes.get_or_insert_default()
+    }
+
+    /// The state as stored: `deferred` even if the time has come.
+    pub fn stored_state(&self) -> State {
+        if self.hold.is_some() { State::Locked } else { self.place.state() }
+    }
+
+    pub fn state_at(&self, now: Time) -> State {
+        match self.stored_state() {
+            State::Deferred if self.place.due() <= Some(now) => State::Pending,
+            state => state,
+        }
+    }
+
+    /// When it is ready, if it is pending or deferred.
+    pub fn ready(&self) -> Option<Time> {
+        self.place.ready().filter(|_| self.hold.is_none())
+    }
+
+    /// Attempts used, and the one under way.
+    pub fn attempt(&self) -> u32 {
+        self.attempts_used.saturating_add(self.hold.is_some().into())
+    }
+}

@@ -1,0 +1,40 @@
+//! A queue's own stored state, as against that of its items.
+
+use botq_protocol::{Settings, Time};
+use serde::{Deserialize, Serialize};
+
+/// What people set. It changes seldom.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Profile {
+    pub name: String,
+    pub settings: Settings,
+    pub created: Time,
+    pub created_by: String,
+    pub changed: Time,
+    pub paused: bool,
+    pub paused_until: Option<Time>,
+}
+
+impl Profile {
+    pub fn new(name: String, settings: Settings, created_by: String, now: Time) -> Self {
+        Self {
+            name,
+            settings,
+            created: now,
+            created_by,
+            changed: now,
+            paused: false,
+            paused_until: None,
+        }
+    }
+}
+
+/// What work moves on. It is stored with the changes that move it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub last_id: u64,
+    /// The latest place in line given out, which a clock set back must not undercut.
+    pub last_ready: Time,
+    /// The first and last day that has keyed answers.
+    pub keyed_days: Option<(u32, u32)>,
+}

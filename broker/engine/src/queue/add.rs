@@ -1,0 +1,143 @@
+//! Adding items: decide about all of them first, so that a refusal has changed nothing.
+
+use botq_protocol::{Added, Code, NewItem, Refusal, Unique};
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
+
+use super::{Queue, check};
+use crate::answers::{from_runs, to_runs};
+use crate::{
+    Answer, Arrival, Change, Error, Fault, KeyHash, Now, Part, Records, RequestId, page_of,
+};
+
+/// The key index holds page numbers in 32 bits.
+const MOST_IDS: u64 = 1 << 40;
+
+impl<R: Records> Queue<R> {
+    pub fn add(
+        &mut self,
+        request: RequestId,
+        items: Vec<NewItem>,
+        partial: bool,
+        now: Now,
+    ) -> Result<Vec<Added>, Error> {
+        if let Some(Answer::Add(runs)) = self.recall(request, Part::Add, now)? {
+            return Ok(from_runs(&runs, nth_outcome));
+        }
+        let outcomes = self.plan_add(&items, now)?;
+        if !partial {
+            self.refuse_first_bad(&items, &outcomes)?;
+        }
+        for (item, outcome) in items.into_iter().zip(&outcomes) {
+            if let Added::Added(id) = *outcome {
+                self.insert(id, item, now)?;
+            }
+        }
+        self.keep(request, Answer::Add(to_runs(&outcomes, nth_outcome)), now);
+        Ok(outcomes)
+    }
+
+    /// What adding `items` would do. Changes nothing.
+    pub fn plan_add(&mut self, items: &[NewItem], now: Now) -> Result<Vec<Added>, Error> {
+        check::count(items.len())?;
+        let mut last_id = self.progress.last_id;
+        Refusal::check_limit(
+            "the number of ids in this queue",
+            last_id + items.len() as u64,
+            MOST_IDS,
+        )?;
+        let is_unique = self.profile.settings.unique != Unique::Never;
+        let keyed = items.first().is_some_and(|item| is_unique && item.key.is_some());
+        let mut new_keys = HashMap::with_capacity(if keyed { items.len() } else { 0 });
+        let mut outcomes = Vec::with_capacity(items.len());
+        for item in items {
+            let due = item.defer.map(|when| when.resolve(now.wall)).transpose();
+            let mut outcome =
+                check::new_item(item).and(due).err().map(|why| Added::Refused(why.into()));
+            if let Some(key) = item.key.as_deref().filter(|_| is_unique && outcome.is_none()) {
+                match new_keys.entry(key) {
+                    Entry::Occupied(entry) => {
+                        let (id, data) = *entry.get();
+                        outcome = Some(repeat(id, data == &item.data));
+                    }
+                    Entry::Vacant(entry) => {
+                        outcome = self.key_taken(key, &item.data)?;
+                        if outcome.is_none() {
+                            entry.insert((last_id + 1, &item.data));
+                        }
+                    }
+                }
+            }
+            outcomes.push(outcome.unwrap_or_else(|| {
+                last_id += 1;
+                Added::Added(last_id)
+            }));
+        }
+        Ok(outcomes)
+    }
+
+    /// The outcome for new `data` under `key`, if an item holds that key.
+    fn key_taken(&mut self, key: &str, data: &[u8]) -> Result<Option<Added>, Fault> {
+        let unique = self.profile.settings.unique;
+        let mut outcome = None;
+        // There can be several once `unique` has been tightened; the newest speaks for them.
+        for id in self.with_key(key, |state| unique.holds_key(state))?.into_iter().rev() {
+            let item = self.records.indexed_item(id)?;
+            let (body, original) = (item.body, item.original_body);
+            // An item that was edited since is still the one that this data once added.
+            let same = self.records.blob(id, original)?.data == data
+                || body != original && self.records.blob(id, body)?.data == data;
+            if same {
+                return Ok(Some(Added::Duplicate(id)));
+            }
+            outcome.get_or_insert(Added::Conflict(id));
+        }
+        Ok(outcome)
+    }
+
+    fn refuse_first_bad(&self, items: &[NewItem], outcomes: &[Added]) -> Result<(), Refusal> {
+        let Some(index) = outcomes.iter().position(|outcome| outcome.id().is_none()) else {
+            return Ok(());
+        };
+        let key = items[index].key.as_deref().unwrap_or_default();
+        let conflict = |holder: String| {
+            Refusal::new(
+                Code::Conflict,
+                format!("the key {key:?} is taken by {holder}, with different data"),
+            )
+        };
+        let refusal = match outcomes[index] {
+            Added::Refused(ref refusal) => (**refusal).clone(),
+            Added::Conflict(id) if id <= self.progress.last_id => conflict(format!("item {id}")),
+            _ => conflict("an earlier item of this call".into()),
+        };
+        Err(match items.len() {
+            1 => refusal,
+            _ => refusal.at(format_args!("nothing was added because of items[{index}]")),
+        })
+    }
+
+    fn insert(&mut self, id: u64, item: NewItem, now: Now) -> Result<(), Error> {
+        let NewItem { data, key, tags, headers, priority, defer, status } = item;
+        let to = self.place_from(defer.map(|when| when.resolve(now.wall)).transpose()?, now);
+        let body = self.records.put_blob(id, &data, &headers)?;
+        if let Some(key) = &key {
+            self.keys.insert(KeyHash::of(key), page_of(id));
+        }
+        self.progress.last_id = id;
+        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status };
+        Ok(self.apply(id, Change::Added(arrival), now)?)
+    }
+}
+
+fn repeat(id: u64, same_data: bool) -> Added {
+    if same_data { Added::Duplicate(id) } else { Added::Conflict(id) }
+}
+
+fn nth_outcome(first: &Added, n: u32) -> Added {
+    match *first {
+        Added::Added(id) => Added::Added(id + u64::from(n)),
+        Added::Duplicate(id) => Added::Duplicate(id + u64::from(n)),
+        ref other => other.clone(),
+    }
+}

@@ -1,0 +1,54 @@
+//! What time alone does to a queue.
+
+use botq_protocol::{OnExpiry, ReviewKind, Span};
+
+use super::Queue;
+use crate::{Change, Fault, Now, Outcome, Place, Records};
+
+/// Bounds on one step, so that a million deadlines at one instant hold nobody up for long.
+const LEASES_PER_STEP: usize = 2000;
+const DUE_GROUPS_PER_STEP: usize = 10_000;
+
+impl<R: Records> Queue<R> {
+    /// Does a bounded share of what is due. [`next_wake`](Self::next_wake) is zero if more is.
+    pub fn advance(&mut self, now: Now) -> Result<(), Fault> {
+        self.readied |= self.waiting.ready_due(now.wall, DUE_GROUPS_PER_STEP);
+        for _ in 0..LEASES_PER_STEP {
+            match self.leases.first() {
+                Some((ends, id)) if ends <= now.steady => self.expire(id, now)?,
+                _ => break,
+            }
+        }
+        if self.profile.paused_until.is_some_and(|until| until <= now.wall) {
+            self.resume_locks(now);
+        }
+        self.answers.sweep(&mut self.progress, &mut self.records, now.wall)
+    }
+
+    /// How long until [`advance`](Self::advance) has something to do.
+    pub fn next_wake(&self, now: Now) -> Option<Span> {
+        let by_wall =
+            [self.next_due(), self.profile.paused_until, self.answers.next_sweep(&self.progress)];
+        let by_wall = by_wall.into_iter().flatten().map(|time| time.since(now.wall));
+        by_wall
+            .chain(self.leases.first().map(|(ends, _)| Span(ends.saturating_sub(now.steady))))
+            .min()
+    }
+
+    /// Ends a lock that its holder did not end.
+    pub(super) fn expire(&mut self, id: u64, now: Now) -> Result<(), Fault> {
+        let settings = &self.profile.settings;
+        let held_for = self.leases.get(id).map(|lease| lease.held_for(lease.ends.min(now.steady)));
+        let review = Place::Review(ReviewKind::Interrupted);
+        let (outcome, to) = if held_for >= Some(settings.max_hold) {
+            (Outcome::HeldTooLong, review)
+        } else if settings.on_expiry == OnExpiry::Review {
+            (Outcome::Expired, review)
+        } else if self.records.indexed_item(id)?.attempt() >= settings.attempts {
+            (Outcome::Expired, Place::Failed)
+        } else {
+            (Outcome::Expired, self.place_from(None, now))
+        };
+        self.apply(id, Change::Ended { at: now.wall, outcome, to }, now)
+    }
+}

@@ -1,0 +1,159 @@
+//! A queue, with a file for each kind of transition.
+
+mod add;
+mod advance;
+mod check;
+mod configure;
+mod lock;
+mod recover;
+mod select;
+mod settle;
+
+use botq_protocol::admin::Counts;
+use botq_protocol::{State, Time};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+pub use lock::Ask;
+pub use select::Selector;
+
+use crate::answers::Answers;
+use crate::index::{Census, Keys, Leases, Waiting};
+use crate::{
+    Answer, Change, Error, Fault, Now, PageCounts, Part, Place, Profile, Progress, Records,
+    RequestId, page_of,
+};
+
+pub struct Queue<R> {
+    number: u32,
+    profile: Profile,
+    progress: Progress,
+    records: R,
+    waiting: Waiting,
+    leases: Leases,
+    keys: Keys,
+    census: Census,
+    answers: Answers,
+    random: StdRng,
+    /// Whether a lock that found nothing might now find something.
+    readied: bool,
+}
+
+impl<R: Records> Queue<R> {
+    /// A new queue. `seed` decides its tokens, so outside tests it must be secret.
+    pub fn create(number: u32, profile: Profile, mut records: R, seed: [u8; 32]) -> Self {
+        records.put_profile(&profile);
+        Self::resume(number, profile, Progress::default(), records, seed)
+    }
+
+    /// A stored queue, to be given its pages and answers by the `restore_` calls before any command.
+    pub fn resume(
+        number: u32,
+        profile: Profile,
+        progress: Progress,
+        records: R,
+        seed: [u8; 32],
+    ) -> Self {
+        Self {
+            number,
+            profile,
+            progress,
+            records,
+            waiting: Waiting::default(),
+            leases: Leases::default(),
+            keys: Keys::default(),
+            census: Census::default(),
+            answers: Answers::default(),
+            random: StdRng::from_seed(seed),
+            readied: false,
+        }
+    }
+
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// The records, and the progress that must be stored in the same commit as their writes.
+    pub fn storage(&mut self) -> (&mut R, &Progress) {
+        (&mut self.records, &self.progress)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let Waiting { ready, deferred, retrying, .. } = &self.waiting;
+        Counts {
+            pending: ready.len(),
+            deferred: deferred.len() + retrying.len(),
+            ..self.census.totals()
+        }
+    }
+
+    /// The pages from `first` on that hold items, with their counts by stored state.
+    pub fn pages_from(&self, first: u64) -> impl Iterator<Item = (u64, PageCounts)> {
+        self.census.pages_from(first)
+    }
+
+    pub fn oldest_pending(&self) -> Option<Time> {
+        self.waiting.oldest_ready()
+    }
+
+    pub fn next_due(&self) -> Option<Time> {
+        self.waiting.next_due()
+    }
+
+    /// Whether a lock with no filter would get an item.
+    pub fn has_work(&self) -> bool {
+        !self.profile.paused && !self.waiting.ready.is_empty()
+    }
+
+    /// Whether waiting locks are worth trying again since this was last asked.
+    pub fn take_readied(&mut self) -> bool {
+        std::mem::take(&mut self.readied)
+    }
+
+    /// The one way in which an item changes: the record and the indexes move together.
+    fn apply(&mut self, id: u64, change: Change, now: Now) -> Result<(), Fault> {
+        let mut before = None;
+        if !matches!(change, Change::Added(_)) {
+            let item = self.records.indexed_item(id)?;
+            self.waiting.leave(id, item);
+            before = Some(item.stored_state());
+        }
+        let item = self.records.record(id, change)?;
+        self.census.shift(page_of(id), before, item.stored_state());
+        self.readied |= self.waiting.enter(id, item, now.wall);
+        if before == Some(State::Locked) && item.hold.is_none() {
+            self.leases.remove(id);
+        }
+        Ok(())
+    }
+
+    /// Where an item goes that is to be ready at `due`, or now.
+    fn place_from(&mut self, due: Option<Time>, now: Now) -> Place {
+        if let Some(due) = due.filter(|&due| due > now.wall) {
+            return Place::Deferred(due);
+        }
+        // With nobody to overtake, a time from a clock that was once far ahead can be forgotten.
+        let is_alone = self.waiting.ready.is_empty() && self.leases.first().is_none();
+        if is_alone || now.wall > self.progress.last_ready {
+            self.progress.last_ready = now.wall;
+        }
+        Place::Pending(self.progress.last_ready)
+    }
+
+    fn recall(
+        &mut self,
+        request: RequestId,
+        part: Part,
+        now: Now,
+    ) -> Result<Option<Answer>, Error> {
+        self.answers.recall(request, part, &self.progress, &mut self.records, now.wall)
+    }
+
+    fn keep(&mut self, request: RequestId, answer: Answer, now: Now) {
+        self.answers.keep(request, answer, &mut self.progress, &mut self.records, now.wall);
+    }
+}

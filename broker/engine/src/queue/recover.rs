@@ -1,0 +1,47 @@
+//! Rebuilding the indexes at start-up.
+
+use botq_protocol::Span;
+
+use super::Queue;
+use crate::index::Lease;
+use crate::{Hold, Item, KeptAnswer, Now, PageSummary, Records, ids_of};
+
+/// For a lease that ran out while the broker was down: its holder had no way to renew it.
+const GRACE: Span = Span::minutes(1);
+/// For a lease about to run out: its holder has yet to notice that the broker is back.
+const TIME_TO_RECONNECT: Span = Span::seconds(10);
+
+impl<R: Records> Queue<R> {
+    /// For a page whose items are all finished.
+    pub fn restore_summary(&mut self, page: u64, summary: &PageSummary) {
+        self.census.restore(page, summary.counts);
+        summary.keys.iter().for_each(|&hash| self.keys.insert(hash, page));
+    }
+
+    pub fn restore_page(&mut self, page: u64, items: &[Option<Item>], now: Now) {
+        self.restore_summary(page, &PageSummary::of(items));
+        for (id, item) in
+            ids_of(page).zip(items).filter_map(|(id, slot)| Some((id, slot.as_ref()?)))
+        {
+            self.waiting.enter(id, item, now.wall);
+            if let Some(hold) = item.hold {
+                self.leases.set(id, lease_after_restart(hold, now));
+            }
+        }
+    }
+
+    /// Slots must come in ascending order.
+    pub fn restore_answer(&mut self, slot: u32, answer: KeptAnswer) {
+        self.answers.restore(slot, answer);
+    }
+}
+
+fn lease_after_restart(hold: Hold, now: Now) -> Lease {
+    let left = match hold.ends.since(now.wall) {
+        Span::ZERO => GRACE,
+        left => left.max(TIME_TO_RECONNECT),
+    };
+    let since = (now.steady as i64).saturating_sub_unsigned(now.wall.since(hold.since).0);
+    // Never longer than was asked for, whatever happened to the clock.
+    Lease { since, ends: now.steady + left.min(hold.lease).0 }
+}

@@ -1,0 +1,115 @@
+//! Finding the next items in line that a lock may have.
+
+use botq_protocol::{EmptyReason, Locked, Refusal, State};
+
+use super::{Queue, check};
+use crate::index::TagMatch;
+use crate::{Fault, Item, KeyHash, Place, Records, TagFilter, ids_of};
+
+/// What narrows a lock. All of it must hold.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Selector {
+    key: Option<String>,
+    id: Option<u64>,
+    tags: TagFilter,
+}
+
+impl Selector {
+    pub fn new(key: Option<String>, id: Option<u64>, tags: Option<&str>) -> Result<Self, Refusal> {
+        key.as_deref().map_or(Ok(()), check::key)?;
+        Ok(Self { key, id, tags: tags.map(str::parse).transpose()?.unwrap_or_default() })
+    }
+
+    fn matches(&self, item: &Item) -> bool {
+        (self.key.is_none() || self.key == item.key) && self.tags.matches(&item.tags)
+    }
+}
+
+/// The ids to hand out, or else the answer that says why there are none.
+type Selection = Result<Vec<u64>, Locked>;
+
+fn nothing(reason: EmptyReason) -> Locked {
+    Locked { reason: Some(reason), ..Locked::default() }
+}
+
+impl<R: Records> Queue<R> {
+    pub(super) fn select(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {
+        if self.profile.paused {
+            return Ok(Err(nothing(EmptyReason::Paused)));
+        }
+        let candidates = if let Some(id) = selector.id {
+            Vec::from_iter((1..=self.progress.last_id).contains(&id).then_some(id))
+        } else if let Some(key) = &selector.key {
+            self.with_key(key, |state| matches!(state, State::Pending | State::Deferred))?
+        } else if !selector.tags.is_empty() {
+            match self.waiting.match_tags(&selector.tags, max) {
+                TagMatch::Ready(ids) => return Ok(Ok(ids)),
+                TagMatch::Candidates(ids) => ids,
+                TagMatch::OnlyDeferred => return Ok(Err(self.nothing_ready())),
+            }
+        } else if self.waiting.ready.is_empty() {
+            return Ok(Err(self.nothing_ready()));
+        } else {
+            return Ok(Ok(self.waiting.ready.ids().take(max).collect()));
+        };
+        self.select_among(candidates, selector, max)
+    }
+
+    fn select_among(
+        &mut self,
+        ids: Vec<u64>,
+        selector: &Selector,
+        max: usize,
+    ) -> Result<Selection, Fault> {
+        let mut ready = Vec::new();
+        let mut deferred = nothing(EmptyReason::Deferred);
+        for id in ids {
+            let Some(item) = self.records.item(id)?.filter(|item| selector.matches(item)) else {
+                continue;
+            };
+            if self.waiting.is_ready(id, item) {
+                ready.push((item.priority, item.ready(), id));
+            } else if let Some(due) = item.ready() {
+                deferred.next_due = Some(deferred.next_due.map_or(due, |other| other.min(due)));
+                deferred.retries_waiting |= matches!(item.place, Place::Retrying(_));
+            }
+        }
+        ready.sort_unstable();
+        Ok(if !ready.is_empty() {
+            Ok(ready.into_iter().take(max).map(|(.., id)| id).collect())
+        } else if deferred.next_due.is_some() {
+            Err(deferred)
+        } else if self.waiting.ready.is_empty() && self.waiting.next_due().is_none() {
+            Err(nothing(EmptyReason::Empty))
+        } else {
+            Err(nothing(EmptyReason::NoMatch))
+        })
+    }
+
+    fn nothing_ready(&self) -> Locked {
+        let next_due = self.waiting.next_due();
+        let reason = if next_due.is_some() { EmptyReason::Deferred } else { EmptyReason::Empty };
+        Locked { next_due, retries_waiting: !self.waiting.retrying.is_empty(), ..nothing(reason) }
+    }
+
+    /// The ids, ascending, of the items that have `key` and whose stored state is `wanted`.
+    pub(super) fn with_key(
+        &mut self,
+        key: &str,
+        wanted: impl Fn(State) -> bool,
+    ) -> Result<Vec<u64>, Fault> {
+        let mut ids = Vec::new();
+        for page in self.keys.pages(KeyHash::of(key)) {
+            if self.census.of_page(page).has(&wanted) {
+                let fits =
+                    |item: &Item| item.key.as_deref() == Some(key) && wanted(item.stored_state());
+                let slots = ids_of(page).zip(self.records.page(page)?);
+                ids.extend(
+                    slots.filter(|(_, slot)| slot.as_ref().is_some_and(fits)).map(|(id, _)| id),
+                );
+            }
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+}

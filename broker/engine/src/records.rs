@@ -1,0 +1,88 @@
+//! What the engine needs of a store.
+
+use std::ops::Range;
+
+use botq_protocol::{Code, Headers, Refusal};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Item, KeptAnswer, KeyedAnswer, Profile};
+
+/// Items are stored, cached and summarised in pages of this many consecutive ids.
+pub const PAGE_ITEMS: usize = 256;
+
+/// Ids start at 1. The id 0, which only a client can name, falls on a page that never exists.
+pub fn page_of(id: u64) -> u64 {
+    id.wrapping_sub(1) / PAGE_ITEMS as u64
+}
+
+pub fn slot_of(id: u64) -> usize {
+    (id.wrapping_sub(1) % PAGE_ITEMS as u64) as usize
+}
+
+pub fn ids_of(page: u64) -> Range<u64> {
+    let first = page * PAGE_ITEMS as u64 + 1;
+    first..first + PAGE_ITEMS as u64
+}
+
+/// With an item's id, names its data or its result.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct BlobId(pub u64);
+
+/// The bulky part of an item, written once and kept apart from its changes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Blob {
+    pub data: Bytes,
+    pub headers: Headers,
+}
+
+/// The store could not be read or written.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Fault(pub String);
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        let message = format!("the store failed ({fault}); fix the cause and restart the broker");
+        Self::new(Code::StorageFault, message)
+    }
+}
+
+/// One queue's stored state. Reads see earlier writes at once, whether or not they are on disk yet.
+pub trait Records {
+    /// The page's items by slot. It is shorter than a page where the last ids are unused.
+    fn page(&mut self, page: u64) -> Result<&[Option<Item>], Fault>;
+
+    /// Stores `change` and applies it to the item.
+    fn record(&mut self, id: u64, change: Change) -> Result<&Item, Fault>;
+
+    /// The item's changes, oldest first.
+    fn history(&mut self, id: u64) -> Result<Vec<Change>, Fault>;
+
+    fn blob(&mut self, id: u64, blob: BlobId) -> Result<Blob, Fault>;
+
+    fn put_blob(&mut self, id: u64, data: &[u8], headers: &Headers) -> Result<BlobId, Fault>;
+
+    fn put_profile(&mut self, profile: &Profile);
+
+    /// Fills one of the queue's numbered places for answers, or empties it.
+    fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>);
+
+    fn keyed_answer(&mut self, day: u32, key: [u8; 16]) -> Result<Option<KeyedAnswer>, Fault>;
+
+    fn put_keyed_answer(&mut self, day: u32, key: [u8; 16], answer: &KeyedAnswer);
+
+    /// Deletes a bounded number of the keyed answers from before `day`. True once none are left.
+    fn forget_keyed_answers(&mut self, day: u32) -> Result<bool, Fault>;
+
+    fn item(&mut self, id: u64) -> Result<Option<&Item>, Fault> {
+        Ok(self.page(page_of(id))?.get(slot_of(id)).and_then(Option::as_ref))
+    }
+
+    /// An item that an index lists, so its absence is damage.
+    fn indexed_item(&mut self, id: u64) -> Result<&Item, Fault> {
+        self.item(id)?.ok_or_else(|| Fault(format!("item {id} is missing from its page")))
+    }
+}

@@ -1,0 +1,85 @@
+//! The pages that one queue has in memory.
+
+use botq_engine::Fault;
+use hashbrown::HashMap;
+
+use crate::{Budget, Charge, Page};
+
+/// A busy queue keeps this many pages, however many the others hold.
+const FEWEST_PAGES: usize = 8;
+
+pub(crate) struct PageCache {
+    pages: HashMap<u64, Cached>,
+    budget: Budget,
+    uses: u64,
+    /// Spares a search on every load while most pages are pinned.
+    next_eviction_at: usize,
+}
+
+pub(crate) struct Cached {
+    pub page: Page,
+    /// The last flush with changes to it. Until that is on disk, this is the only copy.
+    pub flush: u64,
+    last_use: u64,
+    charge: Charge,
+}
+
+impl Cached {
+    pub fn recharge(&mut self) {
+        self.charge.set(self.page.size());
+    }
+}
+
+impl PageCache {
+    pub fn new(budget: Budget) -> Self {
+        Self { pages: HashMap::new(), budget, uses: 0, next_eviction_at: FEWEST_PAGES }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    #[inline]
+    pub fn get(
+        &mut self,
+        number: u64,
+        durable: u64,
+        load: impl FnOnce() -> Result<Page, Fault>,
+    ) -> Result<&mut Cached, Fault> {
+        if !self.pages.contains_key(&number) {
+            self.insert(number, load()?, durable);
+        }
+        let cached = self.pages.get_mut(&number).expect("it was there, or has just been put there");
+        self.uses += 1;
+        cached.last_use = self.uses;
+        Ok(cached)
+    }
+
+    fn insert(&mut self, number: u64, page: Page, durable: u64) {
+        if self.pages.len() >= self.next_eviction_at && self.budget.left() == 0 {
+            self.evict_older_half(durable);
+        }
+        let charge = self.budget.charge(page.size());
+        self.pages.insert(number, Cached { page, flush: 0, last_use: 0, charge });
+    }
+
+    fn evict_older_half(&mut self, durable: u64) {
+        let mut uses: Vec<u64> = self.pages.values().map(|cached| cached.last_use).collect();
+        let middle = *uses.select_nth_unstable(self.pages.len() / 2).1;
+        self.pages.retain(|_, cached| cached.flush > durable || cached.last_use >= middle);
+        self.next_eviction_at = FEWEST_PAGES.max(self.pages.len() * 5 / 4);
+    }
+
+    /// Drops a page that nobody is likely to read soon.
+    pub fn evict(&mut self, number: u64, durable: u64) {
+        if self.pages.get(&number).is_some_and(|cached| cached.flush <= durable) {
+            self.pages.remove(&number);
+        }
+    }
+
+    pub fn evict_all(&mut self, durable: u64) {
+        self.pages.retain(|_, cached| cached.flush > durable);
+        self.pages.shrink_to_fit();
+        self.next_eviction_at = FEWEST_PAGES;
+    }
+}

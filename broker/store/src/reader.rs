@@ -1,0 +1,62 @@
+//! Reading one queue's committed pages and blobs.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use botq_engine::{Blob, BlobId, Fault, page_of, slot_of};
+
+use crate::pack::{PACK_BYTES, Pack};
+use crate::{Disk, Page, Slice, key, row};
+
+/// One for each priority, and one to spare. Behind them is fjall's own cache.
+const RECENT_PACKS: usize = 8;
+
+pub struct Reader {
+    pub(crate) disk: Arc<dyn Disk>,
+    pub(crate) queue: u32,
+    recent: VecDeque<((u64, BlobId), Pack<Slice>)>,
+}
+
+impl Reader {
+    pub fn new(disk: Arc<dyn Disk>, queue: u32) -> Self {
+        Self { disk, queue, recent: VecDeque::new() }
+    }
+
+    /// A page with no items if there is none of this number.
+    pub fn page(&self, number: u64) -> Result<Page, Fault> {
+        Page::load(&*self.disk, self.queue, number)
+    }
+
+    pub fn blob(&mut self, id: u64, blob: BlobId) -> Result<Blob, Fault> {
+        self.blob_with(id, blob, |_| None)
+    }
+
+    /// `uncommitted` gives the row for a key that may not be on disk yet.
+    pub(crate) fn blob_with(
+        &mut self,
+        id: u64,
+        blob: BlobId,
+        uncommitted: impl FnOnce(&Slice) -> Option<Slice>,
+    ) -> Result<Blob, Fault> {
+        let name = (page_of(id), blob);
+        if let Some((_, pack)) = self.recent.iter().find(|(other, _)| *other == name) {
+            return pack.blob(slot_of(id));
+        }
+        let key = key::pack(self.queue, page_of(id), blob);
+        let row = uncommitted(&key).map_or_else(|| self.disk.get(&key), |row| Ok(Some(row)))?;
+        let missing = || {
+            row::damaged(format_args!("item {id} of queue {}", self.queue), "its data is missing")
+        };
+        let pack = Pack::read(row.ok_or_else(missing)?)?;
+        let found = pack.blob(slot_of(id));
+        if pack.size() <= 2 * PACK_BYTES {
+            self.recent.truncate(RECENT_PACKS - 1);
+            self.recent.push_front((name, pack));
+        }
+        found
+    }
+
+    pub(crate) fn forget_packs(&mut self) {
+        self.recent = VecDeque::new();
+    }
+}

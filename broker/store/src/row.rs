@@ -1,0 +1,52 @@
+//! Every row's value starts with a version byte. What work writes follows in postcard, which is
+//! compact; what people configure follows in JSON, which can gain fields.
+
+use std::fmt::Display;
+
+use botq_engine::Fault;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Slice;
+
+pub(crate) const VERSION: u8 = 1;
+
+pub(crate) fn damaged(what: impl Display, why: impl Display) -> Fault {
+    Fault(format!("{what} is damaged: {why}"))
+}
+
+pub(crate) fn content(row: &[u8]) -> Result<&[u8], Fault> {
+    match row {
+        [VERSION, content @ ..] => Ok(content),
+        [other, ..] => {
+            Err(Fault(format!("a row has version {other}, but this release reads {VERSION}")))
+        }
+        [] => Err(damaged("a row", "it is empty")),
+    }
+}
+
+pub(crate) fn append(value: &impl Serialize, out: &mut Vec<u8>) {
+    postcard::to_io(value, out).expect("stored types are plain data, and a Vec takes any write");
+}
+
+pub fn compact(value: &impl Serialize) -> Slice {
+    let mut row = Vec::with_capacity(64);
+    row.push(VERSION);
+    append(value, &mut row);
+    row.into()
+}
+
+pub fn from_compact<T: DeserializeOwned>(row: &[u8]) -> Result<T, Fault> {
+    postcard::from_bytes(content(row)?).map_err(|why| damaged(std::any::type_name::<T>(), why))
+}
+
+pub fn json(value: &impl Serialize) -> Slice {
+    let mut row = vec![VERSION];
+    serde_json::to_writer(&mut row, value)
+        .expect("stored types are plain data, and a Vec takes any write");
+    row.into()
+}
+
+pub fn from_json<T: DeserializeOwned>(row: &[u8]) -> Result<T, Fault> {
+    serde_json::from_slice(content(row)?).map_err(|why| damaged(std::any::type_name::<T>(), why))
+}
