@@ -1,4 +1,24 @@
-//! The botq broker.
+//! The botq broker, as a library that programs and tests can embed.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> anyhow::Result<()> {
+//! # let folder = tempfile::tempdir()?;
+//! let broker = botq::Broker::start(botq::Options::new(folder.path())).await?;
+//! println!("botq://{}", broker.address());
+//! broker.stop().await
+//! # }
+//! ```
 
+mod actors;
 mod admin;
+mod broker;
 pub mod cli;
+mod clock;
+mod http;
+mod options;
+mod service;
+mod wire;
+
+pub use broker::Broker;
+pub use options::Options;

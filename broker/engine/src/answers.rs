@@ -15,7 +15,7 @@ const MOST_KEPT: usize = 250_000;
 const CLIENTS_PER_SWEEP: usize = 1000;
 
 /// What makes a resend recognisable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RequestId {
     Anonymous,
     /// From a client that numbers its requests and confirms the answers.
@@ -59,6 +59,19 @@ pub struct KeptAnswer {
 pub struct KeyedAnswer {
     pub fingerprint: u64,
     pub answer: Answer,
+}
+
+impl RequestId {
+    /// What all sendings of this request have in common, if they can be recognised.
+    pub fn identity(self) -> Option<Self> {
+        match self {
+            Self::Anonymous => None,
+            Self::Numbered { client, number, .. } => {
+                Some(Self::Numbered { client, number, lowest_unanswered: 0 })
+            }
+            Self::Keyed { .. } => Some(self),
+        }
+    }
 }
 
 impl Answer {

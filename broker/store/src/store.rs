@@ -36,6 +36,9 @@ pub struct Store {
 }
 
 impl Store {
+    /// Where in the data folder the rows are.
+    pub const FOLDER: &str = "store";
+
     /// `folder` must exist.
     pub fn open(folder: &Path) -> Result<Self, OpenError> {
         let lock = File::create(folder.join("lock"))?;
@@ -43,7 +46,7 @@ impl Store {
             TryLockError::WouldBlock => OpenError::InUse(folder.into()),
             TryLockError::Error(error) => error.into(),
         })?;
-        let database = Database::builder(folder.join("store"))
+        let database = Database::builder(folder.join(Self::FOLDER))
             .cache_size(32 * MIB)
             // With one worker, a long compaction would hold up flushes and so commits.
             .worker_threads(2)

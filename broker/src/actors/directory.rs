@@ -1,0 +1,88 @@
+//! The queues that exist. Every call looks here, so it takes a read lock and not a message.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use botq_protocol::{Code, Refusal, limits};
+use hashbrown::HashMap;
+
+use super::QueueHandle;
+
+/// Bounds the time that a misspelt name can cost.
+const NAMES_COMPARED: usize = 10_000;
+
+#[derive(Default)]
+pub struct Directory(RwLock<Queues>);
+
+#[derive(Default)]
+struct Queues {
+    by_name: BTreeMap<String, QueueHandle>,
+    by_number: HashMap<u32, QueueHandle>,
+}
+
+impl Directory {
+    fn read(&self) -> RwLockReadGuard<'_, Queues> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Queues> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn count(&self) -> usize {
+        self.read().by_name.len()
+    }
+
+    pub fn find(&self, name: &str) -> Option<QueueHandle> {
+        self.read().by_name.get(name).cloned()
+    }
+
+    pub fn get(&self, name: &str) -> Result<QueueHandle, Refusal> {
+        Refusal::check_limit("the queue name's size in bytes", name.len(), limits::NAME_BYTES)?;
+        self.find(name).ok_or_else(|| {
+            let hint = match self.nearest(name) {
+                Some(nearest) => format!("did you mean {nearest:?}?"),
+                None => "make it with `botq admin queue create`".into(),
+            };
+            Refusal::new(Code::UnknownQueue, format!("there is no queue {name:?}; {hint}"))
+        })
+    }
+
+    pub fn by_number(&self, number: u32) -> Option<QueueHandle> {
+        self.read().by_number.get(&number).cloned()
+    }
+
+    /// Up to `most` queues by name, after the one named.
+    pub fn list(&self, after: Option<&str>, most: usize) -> Vec<QueueHandle> {
+        let names = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        self.read()
+            .by_name
+            .range::<str, _>(names)
+            .take(most)
+            .map(|(_, queue)| queue.clone())
+            .collect()
+    }
+
+    fn nearest(&self, name: &str) -> Option<String> {
+        let wanted = name.to_lowercase();
+        let queues = self.read();
+        let likeness = |other: &String| strsim::jaro_winkler(&wanted, &other.to_lowercase());
+        let scored =
+            queues.by_name.keys().take(NAMES_COMPARED).map(|other| (likeness(other), other));
+        let (likeness, nearest) = scored.max_by(|one, other| one.0.total_cmp(&other.0))?;
+        (likeness > 0.7).then(|| nearest.clone())
+    }
+
+    pub(super) fn insert(&self, queue: QueueHandle) {
+        let mut queues = self.write();
+        queues.by_number.insert(queue.number(), queue.clone());
+        queues.by_name.insert(queue.name().into(), queue);
+    }
+
+    pub(super) fn remove(&self, queue: &QueueHandle) {
+        let mut queues = self.write();
+        queues.by_number.remove(&queue.number());
+        queues.by_name.remove(queue.name());
+    }
+}

@@ -1,0 +1,104 @@
+//! Commands that concern the actor as well as its engine.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use botq_engine::Now;
+use botq_protocol::admin::{BotSeen, DeleteQueue, QueueInfo};
+use botq_protocol::{Code, Refusal, SettingsPatch, Span};
+use botq_store::catalog;
+
+use super::QueueActor;
+
+/// A bot counts as on the queue for this long after its last call.
+const BOT_MEMORY: Span = Span::minutes(10);
+const BOTS_KEPT: usize = 20_000;
+const BOTS_SHOWN: usize = 100;
+
+impl QueueActor {
+    pub(super) fn check_open(&self) -> Result<(), Refusal> {
+        if let Some(fault) = self.committer.fault() {
+            return Err(fault.clone().into());
+        }
+        if self.is_deleted {
+            let message = format!("the queue {:?} has been deleted", self.queue.profile().name);
+            return Err(Refusal::new(Code::UnknownQueue, message));
+        }
+        Ok(())
+    }
+
+    pub fn note_bot(&mut self, bot: &Arc<str>, now: Now) {
+        if let Some(last_seen) = self.bots.get_mut(bot) {
+            *last_seen = now.wall;
+            return;
+        }
+        if self.bots.len() >= BOTS_KEPT {
+            // Those that are still there are back with their next call.
+            self.bots.clear();
+        }
+        self.bots.insert(bot.clone(), now.wall);
+    }
+
+    pub fn waiting_locks(&self) -> u64 {
+        self.waiters.len() as u64
+    }
+
+    pub fn info(&mut self, now: Now) -> QueueInfo {
+        self.bots.retain(|_, last_seen| now.wall.since(*last_seen) <= BOT_MEMORY);
+        let mut bots: BTreeMap<&str, _> =
+            self.bots.iter().map(|(bot, seen)| (&**bot, *seen)).collect();
+        bots.extend(self.waiters.bots().map(|bot| (&**bot, now.wall)));
+        let bots =
+            bots.into_iter().map(|(name, last_seen)| BotSeen { name: name.into(), last_seen });
+        let profile = self.queue.profile().clone();
+        QueueInfo {
+            name: profile.name,
+            settings: profile.settings,
+            created: profile.created,
+            created_by: profile.created_by,
+            changed: profile.changed,
+            paused: profile.paused,
+            paused_until: profile.paused_until,
+            counts: self.queue.counts(),
+            oldest_pending_seconds: self
+                .queue
+                .oldest_pending()
+                .map_or(0.0, |ready| now.wall.since(ready).as_seconds()),
+            next_due: self.queue.next_due(),
+            waiting_locks: self.waiting_locks(),
+            bots: bots.take(BOTS_SHOWN).collect(),
+        }
+    }
+
+    pub fn configure(&mut self, patch: &SettingsPatch, now: Now) -> Result<(), Refusal> {
+        self.queue.configure(patch, now)?;
+        self.signals
+            .priority
+            .store(self.queue.profile().settings.priority as u8, Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub(in crate::actors) fn delete(
+        &mut self,
+        delete: &DeleteQueue,
+        now: Now,
+    ) -> Result<QueueInfo, Refusal> {
+        let info = self.info(now);
+        let unfinished = info.counts.open();
+        if unfinished > 0 && !delete.force {
+            let message = format!(
+                "the queue {:?} has unfinished items ({unfinished}); to delete them with it, use --force",
+                info.name
+            );
+            return Err(Refusal::new(Code::WrongState, message));
+        }
+        if !delete.dry_run {
+            for write in catalog::delete_queue(self.queue.number()) {
+                self.records().write(write);
+            }
+            self.is_deleted = true;
+        }
+        Ok(info)
+    }
+}

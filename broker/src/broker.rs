@@ -1,0 +1,159 @@
+//! Starting and stopping the whole broker.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::{Arbiter, System};
+use anyhow::{Context, ensure};
+use botq_protocol::admin::Role;
+use botq_store::Store;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::oneshot;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use crate::actors::Registry;
+use crate::service::{Access, OwnerTokens, Service};
+use crate::{Options, http, wire};
+
+/// How long a stop waits for clients to take their last replies.
+const FAREWELL: Duration = Duration::from_secs(5);
+/// Room for a whole fleet to reconnect at once.
+const BACKLOG: u32 = 4096;
+
+/// A running broker, on threads of its own. Dropping it stops it without waiting.
+pub struct Broker {
+    ready: Ready,
+    stop: DropGuard,
+    stopped: oneshot::Receiver<anyhow::Result<()>>,
+}
+
+struct Ready {
+    address: SocketAddr,
+    http_address: SocketAddr,
+    tokens: OwnerTokens,
+}
+
+impl Broker {
+    /// Returns once the store is recovered and both ports take calls.
+    pub async fn start(options: Options) -> anyhow::Result<Self> {
+        let stop = CancellationToken::new();
+        let (tell_ready, ready) = oneshot::channel();
+        let (tell_stopped, stopped) = oneshot::channel();
+        let stopping = stop.clone();
+        let stop = stop.drop_guard();
+        std::thread::Builder::new().name("botq-system".into()).spawn(move || {
+            // Nobody listens if the `Broker` was dropped.
+            let _ = tell_stopped.send(run(&options, tell_ready, stopping));
+        })?;
+        match ready.await {
+            Ok(ready) => Ok(Self { ready, stop, stopped }),
+            Err(_) => Err(stopped.await?.err().context("the broker stopped while starting")?),
+        }
+    }
+
+    /// Of the binary protocol.
+    pub fn address(&self) -> SocketAddr {
+        self.ready.address
+    }
+
+    pub fn http_address(&self) -> SocketAddr {
+        self.ready.http_address
+    }
+
+    /// The data folder's token that has at least this role.
+    pub fn token(&self, role: Role) -> &str {
+        if role <= Role::Bot { &self.ready.tokens.bot } else { &self.ready.tokens.admin }
+    }
+
+    /// Answers the calls under way, and returns once the data folder is free for another broker.
+    pub async fn stop(self) -> anyhow::Result<()> {
+        drop(self.stop);
+        self.stopped.await?
+    }
+}
+
+fn run(
+    options: &Options,
+    ready: oneshot::Sender<Ready>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    for address in [options.listen, options.http] {
+        ensure!(
+            address.ip().is_loopback(),
+            "{address} is not a loopback address, and botq sends no tokens or data over a network \
+             unencrypted; listen on 127.0.0.1, behind a TLS proxy or tunnel if need be"
+        );
+    }
+    let folder = &options.data;
+    make_private_folder(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let store =
+        Arc::new(Store::open(folder).with_context(|| format!("cannot open {}", folder.display()))?);
+    let system = System::new();
+    let arbiters = start_arbiters()?;
+    let outcome = system.block_on(serve(options, &store, &arbiters, ready, stop));
+    for arbiter in arbiters {
+        arbiter.stop();
+        ensure!(arbiter.join().is_ok(), "a thread of the broker panicked");
+    }
+    // With the runtime go the last actors, so that the store closes here and now.
+    drop(system);
+    outcome
+}
+
+async fn serve(
+    options: &Options,
+    store: &Arc<Store>,
+    arbiters: &[Arbiter],
+    ready: oneshot::Sender<Ready>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
+    let (access, tokens) = Access::open(&options.data, store).await?;
+    let (registry, directory) = Registry::recover(store.clone(), arbiters.clone())?;
+    let service = Arc::new(Service::new(store.clone(), access, registry, directory, stop.clone()));
+    let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
+    let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
+
+    let tasks = TaskTracker::new();
+    tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
+    tasks.spawn_local(http::serve(http_listener, service));
+    tasks.close();
+    // If nobody listens, `stop` has been cancelled too.
+    let _ = ready.send(Ready { address, http_address, tokens });
+
+    stop.cancelled().await;
+    if tokio::time::timeout(FAREWELL, tasks.wait()).await.is_err() {
+        tracing::warn!("stopping although some clients have not taken their replies");
+    }
+    Ok(())
+}
+
+/// One core is left to the committer and fjall, which every reply waits for.
+fn start_arbiters() -> std::io::Result<Vec<Arbiter>> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let start = |_| Arbiter::builder().name(|_, _| "botq-queues".into()).try_build();
+    (0..cores.saturating_sub(1).max(1)).map(start).collect()
+}
+
+fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows this option would let two programs share the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    bind().with_context(|| format!("cannot listen on {address}; is another program using it?"))
+}
+
+fn make_private_folder(folder: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    // The folder may have been there, open to all; the items in it must not be.
+    builder.create(folder.join(Store::FOLDER))
+}

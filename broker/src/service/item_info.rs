@@ -1,0 +1,100 @@
+//! An item as people see it.
+
+use botq_engine::{BlobId, Change, Fault, Item, Place, history};
+use botq_protocol::admin::ItemInfo;
+use botq_protocol::{State, Time, json};
+use botq_store::Reader;
+
+/// As in a list: without its history and original data.
+pub fn in_brief(
+    reader: &mut Reader,
+    id: u64,
+    item: &Item,
+    changes: &[Change],
+    now: Time,
+) -> Result<ItemInfo, Fault> {
+    let (state, notes) = (item.state_at(now), item.notes().clone());
+    let body = reader.blob(id, item.body)?;
+    let (data, data_base64) = json::embed(&body.data);
+    let (result, result_base64) = embed(reader, id, notes.result)?;
+    let kind = match (state, item.place) {
+        (State::Completed, _) => Some(notes.completion.to_string()),
+        (State::Failed | State::Dropped, _) => {
+            notes.last_failure.as_ref().map(|failure| failure.kind.to_string())
+        }
+        (State::Review, Place::Review(kind)) => Some(kind.to_string()),
+        _ => None,
+    };
+    let (mut added, mut lock, mut ended) = (Time::default(), None, None);
+    for change in changes {
+        match change {
+            Change::Added(arrival) => added = arrival.at,
+            Change::Locked { at, bot, .. } => lock = Some((*at, bot)),
+            Change::Ended { at, .. } => ended = Some(*at),
+            _ => {}
+        }
+    }
+    Ok(ItemInfo {
+        id,
+        key: item.key.clone(),
+        state,
+        kind,
+        priority: item.priority,
+        tags: item.tags.clone(),
+        headers: body.headers,
+        status: notes.status,
+        attempt: item.attempt(),
+        data,
+        data_base64,
+        result,
+        result_base64,
+        result_code: notes.result_code,
+        last_failure: notes.last_failure,
+        bot: lock.map(|(_, bot)| bot.to_string()),
+        added,
+        started: lock.map(|(at, _)| at),
+        finished: ended.filter(|_| !state.is_open()),
+        deferred_until: item.place.due().filter(|_| state == State::Deferred),
+        lease_ends: item.hold.map(|hold| hold.ends),
+        original_data: None,
+        original_data_base64: None,
+        history: Vec::new(),
+    })
+}
+
+pub fn in_full(
+    reader: &mut Reader,
+    id: u64,
+    item: &Item,
+    changes: Vec<Change>,
+    now: Time,
+) -> Result<ItemInfo, Fault> {
+    let brief = in_brief(reader, id, item, &changes, now)?;
+    let original = Some(item.original_body).filter(|&original| original != item.body);
+    let (original_data, original_data_base64) = embed(reader, id, original)?;
+    Ok(ItemInfo {
+        original_data,
+        original_data_base64,
+        history: history::describe(changes),
+        ..brief
+    })
+}
+
+fn embed(
+    reader: &mut Reader,
+    id: u64,
+    blob: Option<BlobId>,
+) -> Result<(Option<json::Raw>, Option<String>), Fault> {
+    blob.map_or(Ok((None, None)), |blob| Ok(json::embed(&reader.blob(id, blob)?.data)))
+}
+
+/// No less than the bytes of its JSON, were every character of its text escaped.
+pub fn most_bytes(info: &ItemInfo) -> usize {
+    let raw = info.data.iter().chain(&info.result).map(|raw| raw.get().len());
+    let base64 = info.data_base64.iter().chain(&info.result_base64).map(String::len);
+    let headers = info.headers.iter().flat_map(|(name, value)| [name, value]);
+    let reason = info.last_failure.iter().map(|failure| &failure.reason);
+    let text = info.key.iter().chain(&info.tags).chain(headers).chain(&info.status).chain(reason);
+    let text = text.chain(&info.bot).chain(&info.result_code).map(|text| 6 * text.len() + 4);
+    512 + raw.chain(base64).chain(text).sum::<usize>()
+}

@@ -1,0 +1,137 @@
+//! Locking, on one queue or on several.
+
+use std::sync::Arc;
+
+use botq_engine::Ask;
+use botq_protocol::admin::Role;
+use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, Refusal, Span, limits};
+use botq_store::Charge;
+use futures_util::future::select_all;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Caller, Envelope, Service};
+use crate::actors::{Grant, QueueHandle, stopping};
+
+/// The charge stands for the items until they are sent.
+type Charged = (Locked, Option<Charge>);
+
+struct Locking<'a> {
+    caller: &'a Caller,
+    ask: Arc<Ask>,
+    stop: Option<CancellationToken>,
+}
+
+impl Service {
+    pub async fn lock(
+        &self,
+        caller: &Caller,
+        envelope: Envelope,
+        lock: Lock,
+    ) -> Result<Charged, Refusal> {
+        caller.require(Role::Bot, "lock")?;
+        envelope.check_age()?;
+        let Envelope { request, age, stop_waiting: stop, charge } = envelope;
+        let ask = Arc::new(Ask::new(request, caller.bot.clone(), &lock)?);
+        let _charge = charge.filter(|_| lock.wait == Span::ZERO);
+        let locking = Locking { caller, ask, stop };
+        let answer = match &lock.queues[..] {
+            [] => return Err(Refusal::invalid("name at least one queue to lock from")),
+            [name] => locking.on_one(&self.directory.get(name)?, lock.wait).await?,
+            names => {
+                Refusal::check_limit(
+                    "the number of queues in one lock",
+                    names.len(),
+                    limits::QUEUES_PER_LOCK,
+                )?;
+                let queues =
+                    names.iter().map(|name| self.directory.get(name)).collect::<Result<_, _>>()?;
+                Box::pin(locking.on_several(queues, lock.wait, age.is_some())).await?
+            }
+        };
+        // The stop cut the wait short; the client goes on with it once the broker is back.
+        let was_cut_short =
+            answer.0.reason.is_some() && lock.wait > Span::ZERO && self.stop.is_cancelled();
+        if was_cut_short { Err(stopping()) } else { Ok(answer) }
+    }
+}
+
+impl Locking<'_> {
+    async fn on_one(&self, queue: &QueueHandle, mut wait: Span) -> Result<Charged, Refusal> {
+        let room = &self.caller.room;
+        let deadline = (wait > Span::ZERO).then(|| Instant::now() + wait.into());
+        loop {
+            match queue.lock(self.ask.clone(), room.clone(), wait, self.stop.as_ref()).await? {
+                Grant::Answered(locked, charge) => return Ok((locked, charge)),
+                Grant::NoRoom => room.available().await,
+            }
+            wait = deadline
+                .map_or(Span::ZERO, |deadline| deadline.duration_since(Instant::now()).into());
+        }
+    }
+
+    /// Asks one queue at a time, so that no two hand out items for the same request.
+    async fn on_several(
+        &self,
+        mut queues: Vec<QueueHandle>,
+        wait: Span,
+        is_resend: bool,
+    ) -> Result<Charged, Refusal> {
+        if is_resend && let Some(first_answer) = self.recall(&queues).await? {
+            return Ok(first_answer);
+        }
+        let deadline = Instant::now() + wait.into();
+        let stop = self.stop.clone().unwrap_or_default();
+        loop {
+            queues.sort_by_cached_key(QueueHandle::rank);
+            // Made before asking, so that work that arrives in between is not missed.
+            let readied = select_all(queues.iter().map(|queue| Box::pin(queue.readied())));
+            let mut nothing = None;
+            for queue in &queues {
+                let (locked, charge) = self.on_one(queue, Span::ZERO).await?;
+                if locked.reason.is_none() {
+                    queue.take_turn();
+                    return Ok((locked, charge));
+                }
+                nothing = Some(most_hopeful(nothing, locked));
+            }
+            let is_woken = Instant::now() < deadline
+                && matches!(
+                    stop.run_until_cancelled(tokio::time::timeout_at(deadline, readied)).await,
+                    Some(Ok(_))
+                );
+            if !is_woken {
+                return Ok((nothing.unwrap_or_default(), None));
+            }
+        }
+    }
+
+    /// The first answer may have come from any of the queues, whichever would be first now.
+    async fn recall(&self, queues: &[QueueHandle]) -> Result<Option<Charged>, Refusal> {
+        let (request, room) = (self.ask.request, &self.caller.room);
+        for queue in queues {
+            room.available().await;
+            if let Some(locked) =
+                queue.ask(move |actor, now| actor.queue.recall_lock(request, now)).await?
+            {
+                let charge = room.charge(locked.items.iter().map(LockedItem::size).sum());
+                return Ok(Some((locked, Some(charge))));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Of two empty answers, the one that says most about work to come. `empty` only if both are.
+fn most_hopeful(one: Option<Locked>, other: Locked) -> Locked {
+    let Some(one) = one else { return other };
+    let next_due = one.next_due.into_iter().chain(other.next_due).min();
+    let retries_waiting = one.retries_waiting || other.retries_waiting;
+    let rank = |locked: &Locked| match locked.reason {
+        Some(EmptyReason::Deferred) => 0,
+        Some(EmptyReason::NoMatch) => 2,
+        Some(EmptyReason::Empty) | None => 3,
+        Some(_) => 1,
+    };
+    Locked { next_due, retries_waiting, ..std::cmp::min_by_key(one, other, rank) }
+}

@@ -1,0 +1,139 @@
+//! Every operation, once: who is calling, whether they may, and which queues it concerns.
+//! The binary protocol and HTTP only translate to and from this.
+
+mod access;
+mod item_info;
+mod items;
+mod lock;
+mod queues;
+mod status;
+mod work;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+pub use access::{Access, Caller, OwnerTokens};
+use actix::Addr;
+use botq_engine::{Fault, RequestId};
+use botq_protocol::admin::Operation;
+use botq_protocol::{Code, Refusal, Span, Time, limits};
+use botq_store::{Budget, Charge, Disk, Store};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::actors::{Directory, Registry, Room, from_committer, stopping};
+
+/// For requests that are being received or are not yet answered, over all connections.
+const REQUEST_BYTES: usize = 128 * 1024 * 1024;
+/// For replies that are not yet sent, over all connections.
+const REPLY_BYTES: usize = 128 * 1024 * 1024;
+
+pub struct Service {
+    store: Arc<Store>,
+    access: Access,
+    registry: Addr<Registry>,
+    directory: Arc<Directory>,
+    started: Time,
+    replies: Budget,
+    /// Limits the threads that read snapshots, so that they leave the bots their cores.
+    readers: Arc<Semaphore>,
+    pub requests: Budget,
+    pub connections: AtomicUsize,
+    pub stop: CancellationToken,
+}
+
+/// What comes with a request besides its fields.
+pub struct Envelope {
+    pub request: RequestId,
+    /// Since its first sending, if it is a resend.
+    pub age: Option<Span>,
+    /// Ends its wait for work.
+    pub stop_waiting: Option<CancellationToken>,
+    /// The memory that it takes. It is given up before any wait for work.
+    pub charge: Option<Charge>,
+}
+
+impl Envelope {
+    fn check_age(&self) -> Result<(), Refusal> {
+        if self.age > Some(limits::RESEND_AGE) {
+            let message = format!(
+                "this request was first sent more than {} ago, too long to tell whether it took effect",
+                limits::RESEND_AGE
+            );
+            return Err(Refusal::new(Code::ResendTooOld, message));
+        }
+        Ok(())
+    }
+}
+
+/// Implemented by [`Service`] for each row of the table of operations.
+pub trait Perform<O: Operation> {
+    /// The caller's role has been checked.
+    fn perform(
+        &self,
+        caller: &Caller,
+        operation: O,
+    ) -> impl Future<Output = Result<O::Reply, Refusal>> + Send;
+}
+
+impl Service {
+    pub fn new(
+        store: Arc<Store>,
+        access: Access,
+        registry: Addr<Registry>,
+        directory: Arc<Directory>,
+        stop: CancellationToken,
+    ) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            store,
+            access,
+            registry,
+            directory,
+            started: Time::now(),
+            replies: Budget::new(REPLY_BYTES),
+            readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
+            requests: Budget::new(REQUEST_BYTES),
+            connections: AtomicUsize::new(0),
+            stop,
+        }
+    }
+
+    /// `bot` is the name that the caller gives; if it is empty, the token's name serves.
+    pub fn sign_in(&self, token: &str, bot: &str) -> Result<Caller, Refusal> {
+        self.access.sign_in(token, bot, Room::within(&self.replies))
+    }
+
+    /// Why the broker takes no writes, if it does not.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.store.committer().fault()
+    }
+
+    pub async fn call<O: Operation>(
+        &self,
+        caller: &Caller,
+        operation: O,
+    ) -> Result<O::Reply, Refusal>
+    where
+        Self: Perform<O>,
+    {
+        caller.require(O::ROLE, O::NAME)?;
+        self.perform(caller, operation).await
+    }
+
+    /// Runs `read` off the actors' threads, on a snapshot that has all that was answered before.
+    async fn read<T, F>(&self, read: F) -> Result<T, Refusal>
+    where
+        T: Send + 'static,
+        F: FnOnce(Arc<dyn Disk>) -> Result<T, Fault> + Send + 'static,
+    {
+        let turn = self.readers.clone().acquire_owned().await.map_err(|_| stopping())?;
+        let snapshot = from_committer(|done| self.store.committer().snapshot(done)).await?;
+        let reading = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            read(snapshot)
+        });
+        let outcome = reading.await.map_err(|_| stopping())?;
+        Ok(outcome.inspect_err(|fault| self.store.committer().fail(fault.clone()))?)
+    }
+}

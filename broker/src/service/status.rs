@@ -1,0 +1,36 @@
+use std::sync::atomic::Ordering;
+
+use botq_protocol::Refusal;
+use botq_protocol::admin::{BrokerStatus, Counts, GetStatus};
+
+use super::{Caller, Perform, Service};
+
+impl Perform<GetStatus> for Service {
+    async fn perform(&self, _: &Caller, _: GetStatus) -> Result<BrokerStatus, Refusal> {
+        let queues = self.directory.list(None, usize::MAX);
+        let ask = |queue: &crate::actors::QueueHandle| {
+            queue.ask(|actor, _| Ok((actor.queue.counts(), actor.waiting_locks())))
+        };
+        let (mut counts, mut waiting_locks) = (Counts::default(), 0);
+        for awaited in queues.iter().map(ask).collect::<Vec<_>>() {
+            // A queue that was just deleted, or whose store has failed, has nothing to count.
+            if let Ok((more, waiting)) = awaited.await {
+                counts += more;
+                waiting_locks += waiting;
+            }
+        }
+        let stats = self.store.committer().stats();
+        Ok(BrokerStatus {
+            version: env!("CARGO_PKG_VERSION").into(),
+            started: self.started,
+            fault: self.fault().map(ToString::to_string),
+            queues: queues.len() as u64,
+            counts,
+            connections: self.connections.load(Ordering::Relaxed) as u64,
+            waiting_locks,
+            disk_bytes: self.store.disk_bytes().unwrap_or_default(),
+            commits: stats.commits,
+            commit_micros: stats.micros,
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Adding and settling.
+
+use std::collections::BTreeMap;
+
+use botq_engine::RequestId;
+use botq_protocol::admin::Role;
+use botq_protocol::{Action, Add, Added, Code, Receipt, Refusal, Settle, Settled, Token, limits};
+use botq_store::Charge;
+
+use super::{Caller, Envelope, Service};
+
+type Receipts = Vec<Result<Receipt, Refusal>>;
+
+impl Service {
+    pub async fn add(
+        &self,
+        caller: &Caller,
+        envelope: Envelope,
+        add: Add,
+    ) -> Result<Vec<Added>, Refusal> {
+        caller.require(Role::Bot, "add")?;
+        envelope.check_age()?;
+        let (Add { queue, items, partial }, request) = (add, envelope.request);
+        self.directory
+            .get(&queue)?
+            .ask(move |actor, now| actor.queue.add(request, items, partial, now))
+            .await
+    }
+
+    /// The charge stands for the next items until they are sent.
+    pub async fn settle(
+        &self,
+        caller: &Caller,
+        mut envelope: Envelope,
+        settle: Settle,
+    ) -> Result<(Settled, Option<Charge>), Refusal> {
+        caller.require(Role::Bot, "settle")?;
+        envelope.check_age()?;
+        Refusal::check_limit(
+            "the number of items in one call",
+            settle.items.len(),
+            limits::ITEMS_PER_CALL,
+        )?;
+        let charge = envelope.charge.take();
+        let receipts = self.send_to_queues(caller, envelope.request, settle.items);
+        let receipts = async {
+            let _charge = charge;
+            receipts.await
+        };
+        let Some(next) = settle.next else {
+            return Ok((Settled { items: receipts.await?, next: None }, None));
+        };
+        // Asked at once, so that the outcomes and the next lock share a commit.
+        let (items, next) = tokio::join!(receipts, Box::pin(self.lock(caller, envelope, next)));
+        let (next, charge) =
+            next.map_or_else(|refusal| (Err(refusal), None), |(next, charge)| (Ok(next), charge));
+        Ok((Settled { items: items?, next: Some(next) }, charge))
+    }
+
+    /// Sends each queue its share of `calls` at once. The future puts the receipts back in order.
+    fn send_to_queues(
+        &self,
+        caller: &Caller,
+        request: RequestId,
+        calls: Vec<(Token, Action)>,
+    ) -> impl Future<Output = Result<Receipts, Refusal>> + use<> {
+        let order: Vec<u32> = calls.iter().map(|(token, _)| token.queue).collect();
+        let mut shares = BTreeMap::<u32, Vec<_>>::new();
+        match order.split_first() {
+            Some((&first, rest)) if rest.iter().all(|&queue| queue == first) => {
+                drop(shares.insert(first, calls))
+            }
+            _ => calls
+                .into_iter()
+                .for_each(|call| shares.entry(call.0.queue).or_default().push(call)),
+        }
+        let send = |(number, calls)| {
+            let bot = caller.bot.clone();
+            let awaited = self.directory.by_number(number)?.ask(move |actor, now| {
+                actor.note_bot(&bot, now);
+                actor.queue.settle(request, calls, now)
+            });
+            Some((number, awaited))
+        };
+        let asked: Vec<_> = shares.into_iter().filter_map(send).collect();
+        async move {
+            let mut answers = BTreeMap::new();
+            for (number, awaited) in asked {
+                match awaited.await {
+                    Ok(receipts) if receipts.len() == order.len() => return Ok(receipts),
+                    Ok(receipts) => drop(answers.insert(number, receipts.into_iter())),
+                    Err(refusal) if refusal.code == Code::UnknownQueue => {}
+                    Err(refusal) => return Err(refusal),
+                }
+            }
+            let no_queue =
+                || Err(Refusal::new(Code::LockLost, "the lock is lost: its queue does not exist"));
+            let receipt =
+                |queue| answers.get_mut(queue).and_then(Iterator::next).unwrap_or_else(no_queue);
+            Ok(order.iter().map(receipt).collect())
+        }
+    }
+}

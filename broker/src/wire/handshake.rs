@@ -1,0 +1,100 @@
+//! The first and the last frame of a connection.
+
+use std::io;
+use std::time::Duration;
+
+use botq_protocol::{
+    Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, Welcome, limits,
+};
+use bytes::BytesMut;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::dispatch::Session;
+use crate::service::Service;
+
+const TIME_TO_SIGN_IN: Duration = Duration::from_secs(10);
+const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
+
+/// Gives the session, and whatever the client sent after its hello.
+pub async fn greet<'a>(
+    socket: &mut TcpStream,
+    service: &'a Service,
+    admitted: Result<(), Refusal>,
+) -> io::Result<Result<(Session<'a>, BytesMut), Refusal>> {
+    if let Err(refusal) = admitted {
+        return Ok(Err(Refusal::new(Code::Unavailable, refusal.message)));
+    }
+    let mut input = BytesMut::with_capacity(limits::HELLO_BYTES);
+    let first =
+        timeout(TIME_TO_SIGN_IN, service.stop.run_until_cancelled(first_frame(socket, &mut input)));
+    let frame = match first.await {
+        Ok(Some(frame)) => frame?,
+        Ok(None) => Err(crate::actors::stopping()),
+        Err(_) => Err(Refusal::new(
+            Code::Unavailable,
+            format!("no whole hello arrived within {TIME_TO_SIGN_IN:?}"),
+        )),
+    };
+    let (session, request) =
+        match frame.and_then(|frame| Ok((sign_in(service, &frame)?, frame.header.request))) {
+            Ok(signed_in) => signed_in,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+    send(
+        socket,
+        request,
+        Reply::Welcome(Welcome { broker_version: env!("CARGO_PKG_VERSION").into() }),
+    )
+    .await?;
+    Ok(Ok((session, input)))
+}
+
+async fn first_frame(
+    socket: &mut TcpStream,
+    input: &mut BytesMut,
+) -> io::Result<Result<Frame, Refusal>> {
+    let codec = FrameCodec { limit: limits::HELLO_BYTES };
+    loop {
+        if let Some(frame) = codec.split(input).transpose() {
+            return Ok(frame);
+        }
+        if socket.read_buf(input).await? == 0 {
+            return Ok(Err(half_sent()));
+        }
+    }
+}
+
+fn sign_in<'a>(service: &'a Service, frame: &Frame) -> Result<Session<'a>, Refusal> {
+    match Request::decode(frame)? {
+        Request::Hello(hello) => {
+            Ok(Session::new(service, service.sign_in(&hello.token, &hello.bot)?, hello.client))
+        }
+        _ => Err(Refusal::new(
+            Code::Unauthenticated,
+            "the first request must be a hello with a token",
+        )),
+    }
+}
+
+pub fn half_sent() -> Refusal {
+    Refusal::new(Code::Malformed, "the connection ended in the middle of a frame")
+}
+
+/// Says why the connection ends.
+pub async fn dismiss(socket: &mut TcpStream, refusal: Refusal) -> io::Result<()> {
+    let leave = async {
+        send(socket, 0, Reply::Refused(refusal)).await?;
+        socket.shutdown().await?;
+        // Closing with bytes unread would reset the connection, and could lose the refusal.
+        tokio::io::copy(socket, &mut tokio::io::sink()).await.map(drop)
+    };
+    timeout(TIME_TO_LEAVE, leave).await?
+}
+
+async fn send(socket: &mut TcpStream, request: u64, reply: Reply) -> io::Result<()> {
+    let mut frame = BytesMut::new();
+    reply.encode(Header { request, ..Header::default() }, &mut frame).map_err(io::Error::other)?;
+    socket.write_all(&frame).await
+}
