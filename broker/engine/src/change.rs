@@ -58,6 +58,7 @@ pub struct Arrival {
     pub key: Option<String>,
     pub tags: Vec<String>,
     pub status: Option<String>,
+    pub batch: Option<u32>,
 }
 
 /// Absent fields stay as they are.

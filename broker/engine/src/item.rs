@@ -15,6 +15,7 @@ pub struct Item {
     pub original_body: BlobId,
     pub key: Option<String>,
     pub tags: Vec<String>,
+    pub batch: Option<u32>,
     notes: Option<Box<Notes>>,
 }
 
@@ -66,7 +67,7 @@ impl Item {
     }
 
     fn new(arrival: Arrival) -> Self {
-        let Arrival { to, priority, body, key, tags, status, .. } = arrival;
+        let Arrival { to, priority, body, key, tags, status, batch, .. } = arrival;
         let notes =
             status.map(|status| Box::new(Notes { status: Some(status), ..Notes::default() }));
         Self {
@@ -78,6 +79,7 @@ impl Item {
             original_body: body,
             key,
             tags,
+            batch,
             notes,
         }
     }

@@ -5,7 +5,7 @@ use botq_protocol::admin::{GetItem, ItemInfo, ItemPage, ListItems};
 use botq_protocol::{Code, Refusal, State, Time, limits};
 use botq_store::Reader;
 
-use super::{Caller, Perform, Service, item_info};
+use super::{Call, Perform, Service, item_info};
 
 const DEFAULT_LIMIT: u32 = 100;
 /// Read from one snapshot, before other readers get a turn.
@@ -25,7 +25,7 @@ struct Listing {
 }
 
 impl Perform<ListItems> for Service {
-    async fn perform(&self, _: &Caller, list: ListItems) -> Result<ItemPage, Refusal> {
+    async fn perform(&self, _: Call<'_>, list: ListItems) -> Result<ItemPage, Refusal> {
         let queue = self.directory.get(&list.queue)?;
         let mut listing = Listing::new(list)?;
         loop {
@@ -112,7 +112,7 @@ impl Listing {
 impl Perform<GetItem> for Service {
     async fn perform(
         &self,
-        _: &Caller,
+        _: Call<'_>,
         GetItem { queue, id }: GetItem,
     ) -> Result<ItemInfo, Refusal> {
         let handle = self.directory.get(&queue)?;

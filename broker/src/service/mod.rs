@@ -66,12 +66,19 @@ impl Envelope {
     }
 }
 
+/// Who asks for an operation, and what makes a resend of it recognisable.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub caller: &'a Caller,
+    pub request: RequestId,
+}
+
 /// Implemented by [`Service`] for each row of the table of operations.
 pub trait Perform<O: Operation> {
     /// The caller's role has been checked.
     fn perform(
         &self,
-        caller: &Caller,
+        call: Call<'_>,
         operation: O,
     ) -> impl Future<Output = Result<O::Reply, Refusal>> + Send;
 }
@@ -112,13 +119,15 @@ impl Service {
     pub async fn call<O: Operation>(
         &self,
         caller: &Caller,
+        envelope: Envelope,
         operation: O,
     ) -> Result<O::Reply, Refusal>
     where
         Self: Perform<O>,
     {
         caller.require(O::ROLE, O::NAME)?;
-        self.perform(caller, operation).await
+        envelope.check_age()?;
+        self.perform(Call { caller, request: envelope.request }, operation).await
     }
 
     /// Runs `read` off the actors' threads, on a snapshot that has all that was answered before.

@@ -5,7 +5,7 @@ use botq_protocol::admin::*;
 use botq_protocol::{Code, Refusal, Settings, SettingsPatch, limits};
 use futures_util::future::join_all;
 
-use super::{Caller, Perform, Service};
+use super::{Call, Caller, Perform, Service};
 use crate::actors::{Create, Delete, QueueActor, QueueHandle, stopping};
 
 const QUEUES_PER_PAGE: usize = 200;
@@ -54,8 +54,8 @@ impl Service {
 }
 
 impl Perform<CreateQueue> for Service {
-    async fn perform(&self, caller: &Caller, create: CreateQueue) -> Result<QueueInfo, Refusal> {
-        let queue = self.find_or_make(caller, create.queue, &create.settings).await?;
+    async fn perform(&self, call: Call<'_>, create: CreateQueue) -> Result<QueueInfo, Refusal> {
+        let queue = self.find_or_make(call.caller, create.queue, &create.settings).await?;
         change(queue, move |actor, _| {
             let profile = actor.queue.profile();
             let (has, wanted) = (profile.settings.to_patch(), profile.settings.patched(&create.settings)?.to_patch());
@@ -73,14 +73,14 @@ impl Perform<CreateQueue> for Service {
 }
 
 impl Perform<PutQueue> for Service {
-    async fn perform(&self, caller: &Caller, put: PutQueue) -> Result<QueueInfo, Refusal> {
-        let queue = self.find_or_make(caller, put.queue, &put.settings).await?;
+    async fn perform(&self, call: Call<'_>, put: PutQueue) -> Result<QueueInfo, Refusal> {
+        let queue = self.find_or_make(call.caller, put.queue, &put.settings).await?;
         change(queue, move |actor, now| actor.configure(&put.settings, now)).await
     }
 }
 
 impl Perform<UpdateQueue> for Service {
-    async fn perform(&self, _: &Caller, update: UpdateQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, _: Call<'_>, update: UpdateQueue) -> Result<QueueInfo, Refusal> {
         change(self.directory.get(&update.queue)?, move |actor, now| {
             actor.configure(&update.settings, now)
         })
@@ -89,13 +89,13 @@ impl Perform<UpdateQueue> for Service {
 }
 
 impl Perform<GetQueue> for Service {
-    async fn perform(&self, _: &Caller, get: GetQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, _: Call<'_>, get: GetQueue) -> Result<QueueInfo, Refusal> {
         change(self.directory.get(&get.queue)?, |_, _| Ok(())).await
     }
 }
 
 impl Perform<PauseQueue> for Service {
-    async fn perform(&self, _: &Caller, pause: PauseQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, _: Call<'_>, pause: PauseQueue) -> Result<QueueInfo, Refusal> {
         change(self.directory.get(&pause.queue)?, move |actor, now| {
             actor.queue.pause_locks(pause.until, now)
         })
@@ -104,7 +104,7 @@ impl Perform<PauseQueue> for Service {
 }
 
 impl Perform<ResumeQueue> for Service {
-    async fn perform(&self, _: &Caller, resume: ResumeQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, _: Call<'_>, resume: ResumeQueue) -> Result<QueueInfo, Refusal> {
         change(self.directory.get(&resume.queue)?, |actor, now| {
             actor.queue.resume_locks(now);
             Ok(())
@@ -114,13 +114,13 @@ impl Perform<ResumeQueue> for Service {
 }
 
 impl Perform<DeleteQueue> for Service {
-    async fn perform(&self, _: &Caller, delete: DeleteQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, _: Call<'_>, delete: DeleteQueue) -> Result<QueueInfo, Refusal> {
         self.registry.send(Delete(delete)).await.map_err(|_| stopping())?
     }
 }
 
 impl Perform<ListQueues> for Service {
-    async fn perform(&self, _: &Caller, list: ListQueues) -> Result<QueueList, Refusal> {
+    async fn perform(&self, _: Call<'_>, list: ListQueues) -> Result<QueueList, Refusal> {
         let mut handles = self.directory.list(list.cursor.as_deref(), QUEUES_PER_PAGE + 1);
         let has_more = handles.len() > QUEUES_PER_PAGE;
         handles.truncate(QUEUES_PER_PAGE);

@@ -3,10 +3,10 @@ use std::sync::atomic::Ordering;
 use botq_protocol::Refusal;
 use botq_protocol::admin::{BrokerStatus, Counts, GetStatus};
 
-use super::{Caller, Perform, Service};
+use super::{Call, Perform, Service};
 
 impl Perform<GetStatus> for Service {
-    async fn perform(&self, _: &Caller, _: GetStatus) -> Result<BrokerStatus, Refusal> {
+    async fn perform(&self, _: Call<'_>, _: GetStatus) -> Result<BrokerStatus, Refusal> {
         let queues = self.directory.list(None, usize::MAX);
         let ask = |queue: &crate::actors::QueueHandle| {
             queue.ask(|actor, _| Ok((actor.queue.counts(), actor.waiting_locks())))

@@ -61,7 +61,7 @@ impl<'a> Session<'a> {
             Request::Admin(call) => {
                 let _turn = self.admin_turns.acquire().await;
                 caller.room.available().await;
-                (Reply::Admin(Box::pin(self.administer(call)).await?), None)
+                (Reply::Admin(Box::pin(self.administer(envelope, call)).await?), None)
             }
             Request::Ping(()) => (Reply::Pong(()), None),
             Request::Hello(_) | Request::StopWaiting(_) => {
@@ -70,11 +70,11 @@ impl<'a> Session<'a> {
         })
     }
 
-    async fn administer(&self, call: AdminCall) -> Result<String, Refusal> {
+    async fn administer(&self, envelope: Envelope, call: AdminCall) -> Result<String, Refusal> {
         macro_rules! by_name {
             ($($operation:ident -> $reply:ident, $name:literal, $role:ident, $method:ident $path:literal;)*) => {
                 match call.name.as_str() {
-                    $($name => self.perform::<$operation>(&call.json).await,)*
+                    $($name => self.perform::<$operation>(envelope, &call.json).await,)*
                     other => Err(Refusal::invalid(format!("this broker has no operation {other:.64?}"))),
                 }
             };
@@ -82,12 +82,18 @@ impl<'a> Session<'a> {
         for_each_operation!(by_name)
     }
 
-    async fn perform<O: Operation>(&self, arguments: &str) -> Result<String, Refusal>
+    async fn perform<O: Operation>(
+        &self,
+        envelope: Envelope,
+        arguments: &str,
+    ) -> Result<String, Refusal>
     where
         Service: Perform<O>,
     {
-        let reply =
-            self.service.call::<O>(&self.caller, json::parse(arguments.as_bytes())?).await?;
+        let reply = self
+            .service
+            .call::<O>(&self.caller, envelope, json::parse(arguments.as_bytes())?)
+            .await?;
         serde_json::to_string(&reply).map_err(|error| Refusal::invalid(error.to_string()))
     }
 }

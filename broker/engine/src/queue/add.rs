@@ -125,7 +125,7 @@ impl<R: Records> Queue<R> {
             self.keys.insert(KeyHash::of(key), page_of(id));
         }
         self.progress.last_id = id;
-        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status };
+        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status, batch: None };
         Ok(self.apply(id, Change::Added(arrival), now)?)
     }
 }
