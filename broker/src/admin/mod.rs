@@ -14,6 +14,7 @@ use botq_protocol::State;
 use botq_protocol::admin::{Counts, Role};
 
 use crate::cli::output::Output;
+pub use listing::Row;
 
 /// Declares a set of subcommands, each a type with `async fn run(self, &Admin) -> Result<()>`.
 macro_rules! commands {

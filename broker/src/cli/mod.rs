@@ -1,7 +1,9 @@
 //! The `botq` command.
 
+mod demo;
 pub(crate) mod exit;
 pub(crate) mod output;
+mod serve;
 mod signals;
 pub(crate) mod table;
 pub(crate) mod text;
@@ -31,6 +33,10 @@ for any other, set BOTQ_URL (botq://HOST:PORT) and BOTQ_TOKEN.";
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the broker
+    Serve(serve::Serve),
+    /// Run a broker with sample queues and working bots, in a scratch folder
+    Demo(demo::Demo),
     /// Run a program for each item of a queue
     Work(work::Work),
     /// Look after queues and items
@@ -55,6 +61,8 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command, output: Output) -> anyhow::Result<()> {
     match command {
+        Command::Serve(serve) => serve.run(output).await,
+        Command::Demo(demo) => demo.run(output).await,
         Command::Work(work) => work.run(output).await,
         Command::Admin(command) => admin::run(command, output).await,
         Command::Completions { shell } => {

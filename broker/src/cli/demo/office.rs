@@ -1,0 +1,110 @@
+//! The demo's made-up work: invoices to book, emails about them, and reports that nobody writes.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::Result;
+use botq_client::{Client, Config, Failed, Item, Outcome};
+use botq_protocol::admin::CreateQueue;
+use botq_protocol::{Code, NewItem, Priority, Span};
+use rand::{random_bool, random_range};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// Enough to show a backlog being worked off, and every kind of outcome soon.
+const FIRST_INVOICES: u64 = 120;
+
+#[derive(Serialize, Deserialize)]
+struct Invoice {
+    number: u64,
+    supplier: String,
+    amount: String,
+}
+
+/// Makes the queues, and their first items.
+pub async fn furnish(admin: &Client) -> Result<()> {
+    for (queue, description) in [
+        ("invoices", "Supplier invoices to book"),
+        ("emails", "Confirmations to send"),
+        ("reports", "Has no bot; work it yourself"),
+    ] {
+        let settings = json!({"description": description, "backoff": "3s"});
+        let settings = serde_json::from_value(settings)?;
+        admin.call(CreateQueue { queue: queue.into(), settings }).await?;
+    }
+    let invoices = (1..=FIRST_INVOICES).map(invoice).collect::<Result<_>>()?;
+    admin.add_many("invoices", invoices).await?;
+    let reports = (1..=12).map(|month| NewItem::json(&json!({"month": month})));
+    admin.add_many("reports", reports.collect::<Result<_, _>>()?).await?;
+    Ok(())
+}
+
+/// Runs the bots until it is dropped.
+pub async fn run(config: &Config) -> Result<()> {
+    let connect = async |name: &str| Client::connect(config.clone().bot(name)).await;
+    let (inbox, booker, mailer) =
+        tokio::try_join!(connect("inbox"), connect("booker"), connect("mailer"))?;
+    let work = |client: &Client, queue| client.worker(queue).shutdown(std::future::pending());
+    let booking =
+        work(&booker, "invoices").concurrency(4).run(async |item| book(&booker, item).await);
+    let mailing = work(&mailer, "emails").run(mail);
+    tokio::try_join!(
+        until_deleted(receive(&inbox)),
+        until_deleted(async { Ok(booking.await?) }),
+        until_deleted(async { Ok(mailing.await?) }),
+    )?;
+    Ok(())
+}
+
+/// Deleting a queue is a fair thing to try, and ends only the bots that need it.
+async fn until_deleted<T>(bot: impl Future<Output = Result<T>>) -> Result<()> {
+    let code = |error: &anyhow::Error| error.downcast_ref::<botq_client::Error>()?.code();
+    match bot.await {
+        Err(error) if code(&error) != Some(Code::UnknownQueue) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn invoice(number: u64) -> Result<NewItem> {
+    let supplier = format!("S-{:03}", random_range(1..40));
+    let amount = format!("{}.{:02}", random_range(20..5000), random_range(0..100));
+    let item =
+        NewItem::json(&Invoice { number, supplier, amount })?.key(format!("INV-{number:05}"));
+    let item = item.tag(if random_bool(0.7) { "region:eu" } else { "region:us" });
+    Ok(if random_bool(0.1) { item.tag("urgent").priority(Priority::High) } else { item })
+}
+
+async fn receive(client: &Client) -> Result<()> {
+    for number in FIRST_INVOICES + 1.. {
+        take_a_while(50..400).await;
+        client.add("invoices", invoice(number)?).await?;
+    }
+    Ok(())
+}
+
+async fn book(client: &Client, item: Item) -> Result<Outcome, Failed> {
+    let Invoice { number, supplier, .. } = item.json()?;
+    take_a_while(200..800).await;
+    if number % 23 == 5 {
+        return Err(Failed::business(format!("supplier {supplier} has no purchase order for it")));
+    }
+    if random_bool(0.12) {
+        return Err(Failed::system("the ledger did not answer in time"));
+    }
+    // The key keeps a repeated attempt from sending a second email.
+    let email = NewItem::json(&json!({"to": supplier, "invoice": number}))?;
+    client.add("emails", email.key(number.to_string())).await?;
+    Ok(match number % 11 {
+        3 => Outcome::warning(r#"{"note": "booked without a VAT number"}"#),
+        _ => Outcome::json(&json!({"entry": format!("L-{number:05}")}))?,
+    })
+}
+
+async fn mail(_: Item) -> Result<Outcome, Failed> {
+    take_a_while(40..200).await;
+    Ok(if random_bool(0.05) { Outcome::defer(Span::seconds(15)) } else { ().into() })
+}
+
+async fn take_a_while(millis: Range<u64>) {
+    tokio::time::sleep(Duration::from_millis(random_range(millis))).await;
+}

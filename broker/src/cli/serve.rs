@@ -1,0 +1,131 @@
+//! `botq serve`.
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use botq_client::local::{self, ADMIN_TOKEN_FILE, Announcement, BOT_TOKEN_FILE};
+use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT};
+use serde_json::json;
+use tracing::{Level, warn};
+
+use super::output::{Output, note, start_log};
+use super::signals::StopSignals;
+use crate::{Broker, Options};
+
+pub const DEFAULT_LISTEN: SocketAddr = loopback(DEFAULT_PORT);
+pub const DEFAULT_HTTP: SocketAddr = loopback(DEFAULT_HTTP_PORT);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The folder that holds the queues and tokens [default: botq/data in your data folder]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Where clients connect. Port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_LISTEN)]
+    listen: SocketAddr,
+    /// Where the HTTP API is served. Port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_HTTP)]
+    http: SocketAddr,
+}
+
+impl Serve {
+    pub async fn run(self, output: Output) -> Result<()> {
+        start_log(Level::INFO);
+        let data = self.data.map_or_else(local::default_data_dir, Ok);
+        let data = data.context("there is no default data folder; name one with --data")?;
+        let mut signals = StopSignals::listen()?;
+        let running = Running::start(&data, self.listen, self.http, output).await?;
+        note(format!(
+            "The tokens are {ADMIN_TOKEN_FILE} and {BOT_TOKEN_FILE} in {}\n\
+             Try, in another terminal:\n{}  \
+             botq admin queue create jobs\n  \
+             botq admin item add jobs --data 42\n  \
+             botq work jobs --drain -- cat",
+            data.display(),
+            running.url_hint(),
+        ));
+        signals.next().await;
+        running.stop(&mut signals).await
+    }
+}
+
+/// A broker that has this process to itself.
+pub struct Running {
+    pub broker: Broker,
+    _announcement: Option<Announcement>,
+}
+
+impl Running {
+    /// Starts the broker, and says on stdout that it is ready.
+    pub async fn start(
+        data: &Path,
+        listen: SocketAddr,
+        http: SocketAddr,
+        output: Output,
+    ) -> Result<Self> {
+        abort_on_panic();
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            warn!("cannot raise the limit on open files, which bounds connections: {error}");
+        }
+        let mut options = Options::new(data);
+        (options.listen, options.http) = (listen, http);
+        // Reconnecting clients look for their token the moment the port opens. A port that is taken
+        // is left with the broker that has it.
+        let early = (listen.port() != 0 && is_free(listen)).then(|| local::announce(listen, data));
+        let broker = Broker::start(options).await?;
+        let announcement = early
+            .unwrap_or_else(|| local::announce(broker.address(), data))
+            .inspect_err(|error| warn!("local clients will need BOTQ_TOKEN: {error}"));
+        let url = format!("botq://{}", broker.address());
+        let http_url = format!("http://{}", broker.http_address());
+        let line = format!("listening on {url} and {http_url}");
+        // A broker is of use even if nobody reads its stdout.
+        _ = output.outcome(&json!({"url": url, "http_url": http_url}), &line);
+        Ok(Self { broker, _announcement: announcement.ok() })
+    }
+
+    /// The line that points a shell at this broker, unless clients look there anyway.
+    pub fn url_hint(&self) -> String {
+        match self.broker.address() {
+            DEFAULT_LISTEN => String::new(),
+            address if cfg!(windows) => format!("  $env:BOTQ_URL = 'botq://{address}'\n"),
+            address => format!("  export BOTQ_URL=botq://{address}\n"),
+        }
+    }
+
+    /// Stops cleanly, unless another signal says not to wait.
+    pub async fn stop(self, signals: &mut StopSignals) -> Result<()> {
+        tokio::select! {
+            stopped = self.broker.stop() => stopped,
+            () = signals.next() => {
+                anyhow::bail!("stopped without waiting; all that was acknowledged is on disk")
+            }
+        }
+    }
+}
+
+/// With one thread dead the broker would hang or answer wrongly, whereas a restart is always safe.
+fn abort_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+}
+
+/// Asks only about loopback, where alone the broker may listen.
+pub fn is_free(address: SocketAddr) -> bool {
+    address.ip().is_loopback() && TcpListener::bind(address).is_ok()
+}
+
+const fn loopback(port: u16) -> SocketAddr {
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), port)
+}
+
+/// Of a name's addresses it prefers IPv4, where clients look by default.
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let advice = |error| format!("{error}; write HOST:PORT, such as {DEFAULT_LISTEN}");
+    let addresses = text.to_socket_addrs().map_err(advice)?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
+}
