@@ -227,7 +227,7 @@ impl Shift {
             if self.stopping {
                 self.finished.push_back((locked.token, Action::Release));
             } else {
-                let (client, lost) = (self.worker.client.clone(), self.leases.keep(locked.token));
+                let (client, lost) = (self.worker.client.clone(), self.leases.keep(&locked));
                 self.fetched.push(Item { queue: queue.clone(), locked, client, lost });
             }
         }

@@ -133,6 +133,26 @@ async fn a_handler_outlasts_its_first_lease_and_a_restart() {
 }
 
 #[tokio::test]
+async fn an_item_that_arrives_late_in_its_lease_is_renewed_at_once() {
+    let scene = Scene::new().await;
+    let (proxy, client) = scene.proxied(scene.config()).await;
+    scene.add([1]).await;
+    proxy.mute();
+    let run = drainer(&client).lease(Span::days(1)).run(async |item| {
+        let renewed = async || scene.item(1).await.lease_ends > Some(item.lease_ends);
+        eventually("it is renewed", renewed).await;
+        Ok(())
+    });
+    let (summary, ()) = tokio::join!(soon(run), async {
+        let Reply::Locked(locked) = proxy.swallowed().await else { panic!("a lock comes first") };
+        // Stands for the passing of most of the day.
+        scene.client.extend(locked.items[0].token, Some(Span::hours(1))).await.unwrap();
+        proxy.cut();
+    });
+    assert_eq!(summary.unwrap().completed, 1);
+}
+
+#[tokio::test]
 async fn a_handler_learns_that_its_lock_is_lost() {
     let scene = Scene::with(json!({"max_hold": "300ms"})).await;
     scene.add([1]).await;
