@@ -113,6 +113,8 @@ async fn serve(
     let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
     let (access, tokens) = Access::open(&options.data, store).await?;
     let (registry, directory) = Registry::recover(store.clone(), arbiters.clone())?;
+    // An actor dropped before its first turn starts then, and panics for want of a runtime.
+    tokio::task::yield_now().await;
     let service = Arc::new(Service::new(store.clone(), access, registry, directory, stop.clone()));
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
