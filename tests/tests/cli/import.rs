@@ -46,7 +46,7 @@ async fn a_fault_late_in_the_file_stops_the_import_before_anything_is_added() {
     let long_key = format!("id,note\n{good}{},x\n", "k".repeat(2000));
     import(&broker, "in.csv", &long_key).await.failed(3, "row 3002");
     import(&broker, "in.jsonl", &("{\"a\": 1}\n".repeat(3000) + "{oops\n")).await.failed(3, "3001");
-    admin(&broker, "item import jobs missing.csv").await.failed(3, "missing.csv");
+    admin(&broker, "item import jobs missing.csv").await.failed(4, "missing.csv");
     assert_eq!(broker.queue("jobs").await.counts.total(), 0);
 }
 

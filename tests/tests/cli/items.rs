@@ -29,7 +29,7 @@ async fn data_must_be_json_unless_it_comes_from_a_file() {
     let broker = broker_with_jobs(json!({})).await;
     admin(&broker, "item add jobs --data {a:1}").await.failed(2, "--data-file");
     admin(&broker, "item add jobs --data 1 --priority top").await.failed(2, "highest");
-    admin(&broker, "item add jobs --data-file missing").await.failed(3, "missing");
+    admin(&broker, "item add jobs --data-file missing").await.failed(4, "missing");
     admin(&broker, "item add jobs --data-file /dev/zero").await.failed(3, "8388608");
 
     broker.home().write("picture", b"\xff\0\n");

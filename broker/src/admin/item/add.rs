@@ -73,10 +73,13 @@ fn read_data(path: &Path) -> Result<Vec<u8>> {
         Some("-") => read(&mut io::stdin()),
         _ => File::open(path).and_then(|mut file| read(&mut file)),
     };
-    let trouble = match outcome {
+    let (exit, trouble) = match outcome {
         Ok(size) if size <= limit => return Ok(data),
-        Ok(_) => format!("above the limit of {limit} bytes for an item; add its path instead"),
-        Err(error) => error.to_string(),
+        Ok(_) => (Exit::Invalid, format!("above the limit of {limit} bytes; add its path instead")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            (Exit::NotFound, error.to_string())
+        }
+        Err(error) => (Exit::Invalid, error.to_string()),
     };
-    bail!(Exit::Invalid.because(format!("{}: {trouble}", path.display())))
+    bail!(exit.because(format!("{}: {trouble}", path.display())))
 }

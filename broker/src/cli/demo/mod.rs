@@ -31,7 +31,8 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self, output: Output) -> Result<()> {
-        start_log(Level::WARN);
+        // The bots would warn of their broker going away, which here is the plan.
+        start_log(Level::ERROR);
         let mut signals = StopSignals::listen()?;
         let folder = TempDir::with_prefix("botq-demo-").context("cannot make a scratch folder")?;
         let listen = self.listen.unwrap_or_else(|| this_or_any_port(DEFAULT_LISTEN));
