@@ -48,7 +48,12 @@ impl Import {
         let (name, options) = (file.display().to_string(), ImportOptions::from(flags));
         let open = || Reader::open(&file, &name, &options);
 
-        let (reader, spinner) = (open()?, admin.output.progress(None, "checking"));
+        let reader = open()?;
+        if let (None, false, [first, ..]) = (&options.key_column, options.no_key, reader.columns())
+        {
+            note(format!("the key is the first column, {first:?}"));
+        }
+        let spinner = admin.output.progress(None, "checking");
         let checked = spawn_blocking(|| check(reader)).await?;
         drop(spinner);
         let Checked { rows, repeated, notes } = checked.context("nothing was imported")?;
