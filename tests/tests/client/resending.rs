@@ -162,3 +162,22 @@ async fn a_resent_delete_does_not_claim_that_nothing_happened() {
     });
     assert!(deleted.unwrap_err().may_have_taken_effect());
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_wait_goes_on_across_a_clean_restart() {
+    let mut scene = Scene::new().await;
+    scene.add([1]).await;
+    let (client, items) =
+        (scene.client.clone(), vec![(scene.lock().await.token, Action::complete())]);
+    let next = Some(Lock::new(QUEUE).wait(LONG_WAIT));
+    let (settled, ()) = tokio::join!(soon(client.settle(Settle { items, next })), async {
+        scene.until_waiting(1).await;
+        scene.broker.terminate().await.succeeded();
+        scene.broker.restart().await;
+        scene.add([2]).await;
+    });
+    let Settled { items, next } = settled.unwrap();
+    assert_eq!(items[0].as_ref().unwrap().state, State::Completed);
+    assert_eq!(next.unwrap().unwrap().items[0].id, 2);
+}
