@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use botq_protocol::admin::Verb;
 use botq_protocol::{CompletionKind, Failure, Priority, Receipt, ReviewKind, Span, State, Time};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +48,29 @@ pub enum Change {
         to: Time,
         locks: u64,
     },
+    /// By a person. An unlock or abort follows the `Ended` of the lock that it took away.
+    Acted(Box<Act>),
+    /// Empties the item's slot, and ends its history.
+    Deleted,
+}
+
+/// What a person did to an item. Absent fields stay as they are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Act {
+    pub at: Time,
+    pub verb: Verb,
+    pub by: Arc<str>,
+    pub comment: Option<String>,
+    pub to: Option<Place>,
+    pub failure: Option<Failure>,
+    pub edit: Edit,
+    /// The inner `None` takes the key away.
+    pub key: Option<Option<String>>,
+    pub result: Option<BlobId>,
+    /// Takes the place of the queue's `attempts`.
+    pub attempt_limit: Option<u32>,
+    /// For an erasure: the data fields, or none if it took all text.
+    pub fields: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +103,8 @@ pub enum Outcome {
     Released,
     Expired,
     HeldTooLong,
+    Unlocked,
+    Aborted,
 }
 
 /// Where an item is when nobody holds it.
@@ -98,23 +124,27 @@ pub enum Place {
 }
 
 impl Change {
-    /// The blob that this change keeps alive.
-    pub fn blob(&self) -> Option<BlobId> {
-        match self {
-            Self::Added(arrival) => Some(arrival.body),
-            Self::Updated { edit, .. } => edit.body,
+    /// The blobs that this change keeps alive.
+    pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
+        let blobs = match self {
+            Self::Added(arrival) => [Some(arrival.body), None],
+            Self::Updated { edit, .. } => [edit.body, None],
             Self::Ended { outcome, .. } | Self::Late { outcome, .. } => match outcome {
-                Outcome::Completed { result, .. } => *result,
-                _ => None,
+                Outcome::Completed { result, .. } => [*result, None],
+                _ => [None; 2],
             },
-            Self::Locked { .. } | Self::Renewed { .. } | Self::Folded { .. } => None,
-        }
+            Self::Acted(act) => [act.edit.body, act.result],
+            Self::Locked { .. } | Self::Renewed { .. } | Self::Folded { .. } | Self::Deleted => {
+                [None; 2]
+            }
+        };
+        blobs.into_iter().flatten()
     }
 }
 
 impl Outcome {
     pub fn uses_attempt(&self) -> bool {
-        !matches!(self, Self::Deferred | Self::Released)
+        !matches!(self, Self::Deferred | Self::Released | Self::Unlocked)
     }
 
     pub fn name(&self) -> &'static str {
@@ -125,6 +155,8 @@ impl Outcome {
             Self::Released => "released",
             Self::Expired => "expired",
             Self::HeldTooLong => "held_too_long",
+            Self::Unlocked => "unlocked",
+            Self::Aborted => "aborted",
         }
     }
 
@@ -136,6 +168,7 @@ impl Outcome {
             Self::Expired => system("the lease ran out"),
             Self::HeldTooLong => system("the lock was held for longer than max_hold"),
             Self::Completed { .. } | Self::Deferred | Self::Released => None,
+            Self::Unlocked | Self::Aborted => None,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Reading an item's list of changes, and keeping it short.
 
 use botq_protocol::Time;
-use botq_protocol::admin::HistoryEntry;
+use botq_protocol::admin::{HistoryEntry, Verb};
 use hashbrown::HashSet;
 
-use crate::{Change, Edit, Outcome};
+use crate::{Act, Change, Edit, Outcome, Place};
 
 /// Of the locks that ended in a deferral or release, this many recent ones are kept, and the first.
 const RECENT_LOCKS: usize = 8;
@@ -145,9 +145,29 @@ pub fn describe(changes: Vec<Change>) -> Vec<HistoryEntry> {
                     ..entry("folded", from)
                 });
             }
+            (Change::Acted(act), _) => entries.push(describe_act(*act)),
+            (Change::Deleted, _) => {}
         }
     }
     entries
+}
+
+fn describe_act(act: Act) -> HistoryEntry {
+    let others = [
+        ("key", act.key.is_some()),
+        ("result", act.result.is_some()),
+        ("attempts_left", act.attempt_limit.is_some() && act.verb == Verb::Edit),
+    ];
+    let changed = edited_fields(&act.edit).into_iter().chain(others).filter(|(_, set)| *set);
+    let changed = changed.map(|(name, _)| name).chain(act.fields.iter().map(String::as_str));
+    let changed = Some(changed.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+    let until = act.to.and_then(Place::due).map(|due| format!("until {due}"));
+    HistoryEntry {
+        by: Some(act.by.to_string()),
+        reason: act.failure.map(|failure| failure.reason).or(until).or(changed),
+        comment: act.comment,
+        ..entry(act.verb.into(), act.at)
+    }
 }
 
 fn entry(event: &str, at: Time) -> HistoryEntry {
@@ -161,6 +181,7 @@ fn entry(event: &str, at: Time) -> HistoryEntry {
         outcome: None,
         reason: None,
         count: None,
+        comment: None,
     }
 }
 

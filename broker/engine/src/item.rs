@@ -1,13 +1,16 @@
 //! An item is the fold of its changes. Live commands and recovery fold alike.
 
+use botq_protocol::admin::Verb;
 use botq_protocol::{CompletionKind, Failure, Priority, Span, State, Time};
 
-use crate::{Arrival, BlobId, Change, Edit, Outcome, Place};
+use crate::{Act, Arrival, BlobId, Change, Edit, Outcome, Place};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Item {
     /// While it is locked: where it was, and where a release puts it back.
     pub place: Place,
+    /// When it came to `place`.
+    pub moved: Time,
     pub hold: Option<Hold>,
     pub priority: Priority,
     pub attempts_used: u32,
@@ -37,6 +40,12 @@ pub struct Notes {
     pub completion: CompletionKind,
     pub result: Option<BlobId>,
     pub result_code: Option<String>,
+    /// Set by a person, in place of the queue's `attempts`.
+    pub attempt_limit: Option<u32>,
+    /// Whether a person completed it.
+    pub by_hand: bool,
+    /// Whether all of its text is erased.
+    pub is_erased: bool,
 }
 
 static NO_NOTES: Notes = Notes {
@@ -45,12 +54,16 @@ static NO_NOTES: Notes = Notes {
     completion: CompletionKind::Ok,
     result: None,
     result_code: None,
+    attempt_limit: None,
+    by_hand: false,
+    is_erased: false,
 };
 
 impl Item {
     /// Applies `change` to a page's slot. `None` if it does not fit, which is damage.
-    pub fn fold(slot: &mut Option<Self>, change: Change) -> Option<&Self> {
+    pub fn fold(slot: &mut Option<Self>, change: Change) -> Option<&Option<Self>> {
         match (slot.as_mut(), change) {
+            (_, Change::Deleted) => *slot = None,
             (None, Change::Added(arrival)) => *slot = Some(Self::new(arrival)),
             (None, _) | (Some(_), Change::Added(_)) => return None,
             (Some(item), Change::Locked { at, secret, lease, .. }) => {
@@ -60,18 +73,20 @@ impl Item {
                 item.hold = Some(Hold { lease, ends, ..item.hold? });
             }
             (Some(item), Change::Updated { edit, .. }) => item.edit(*edit),
-            (Some(item), Change::Ended { outcome, to, .. }) => item.end_lock(outcome, to),
+            (Some(item), Change::Ended { at, outcome, to }) => item.end_lock(at, outcome, to),
+            (Some(item), Change::Acted(act)) => item.act(*act),
             (Some(_), Change::Late { .. } | Change::Folded { .. }) => {}
         }
-        slot.as_ref()
+        Some(slot)
     }
 
     fn new(arrival: Arrival) -> Self {
-        let Arrival { to, priority, body, key, tags, status, batch, .. } = arrival;
+        let Arrival { at, to, priority, body, key, tags, status, batch } = arrival;
         let notes =
             status.map(|status| Box::new(Notes { status: Some(status), ..Notes::default() }));
         Self {
             place: to,
+            moved: at,
             hold: None,
             priority,
             attempts_used: 0,
@@ -95,9 +110,28 @@ impl Item {
         self.priority = edit.priority.unwrap_or(self.priority);
     }
 
-    fn end_lock(&mut self, outcome: Outcome, to: Place) {
+    fn act(&mut self, act: Act) {
+        if let Some(to) = act.to {
+            (self.place, self.moved) = (to, act.at);
+        }
+        if let Some(key) = act.key {
+            self.key = key;
+        }
+        let has_new_data = act.edit.body.is_some();
+        self.edit(act.edit);
+        let notes = self.notes_mut();
+        notes.status.take_if(|status| status.is_empty());
+        notes.last_failure = act.failure.or(notes.last_failure.take());
+        notes.result = act.result.or(notes.result);
+        notes.attempt_limit = act.attempt_limit.or(notes.attempt_limit);
+        notes.by_hand |= act.verb == Verb::Resolve;
+        notes.is_erased &= !has_new_data;
+        notes.is_erased |= act.verb == Verb::Erase && act.fields.is_empty();
+    }
+
+    fn end_lock(&mut self, at: Time, outcome: Outcome, to: Place) {
         self.hold = None;
-        self.place = to;
+        (self.place, self.moved) = (to, at);
         self.attempts_used = self.attempts_used.saturating_add(outcome.uses_attempt().into());
         match outcome {
             Outcome::Completed { kind: CompletionKind::Ok, result: None, code: None }
@@ -137,6 +171,16 @@ impl Item {
     /// When it is ready, if it is pending or deferred.
     pub fn ready(&self) -> Option<Time> {
         self.place.ready().filter(|_| self.hold.is_none())
+    }
+
+    /// When it was completed, failed, dropped or cancelled, if that is its state.
+    pub fn finished(&self) -> Option<Time> {
+        Some(self.moved).filter(|_| !self.stored_state().is_open())
+    }
+
+    /// Whether the attempt under way is its last, in a queue that allows `attempts`.
+    pub fn is_on_last_attempt(&self, attempts: u32) -> bool {
+        self.attempt() >= self.notes().attempt_limit.unwrap_or(attempts)
     }
 
     /// Attempts used, and the one under way.

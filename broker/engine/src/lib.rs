@@ -17,7 +17,7 @@ mod text;
 use botq_protocol::{Refusal, Time};
 
 pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
-pub use change::{Arrival, Change, Edit, Outcome, Place};
+pub use change::{Act, Arrival, Change, Edit, Outcome, Place};
 pub use index::{KeyHash, PageCounts, PageSummary};
 pub use item::{Hold, Item, Notes};
 pub use profile::{Profile, Progress};

@@ -55,8 +55,8 @@ pub trait Records {
     /// The page's items by slot. It is shorter than a page where the last ids are unused.
     fn page(&mut self, page: u64) -> Result<&[Option<Item>], Fault>;
 
-    /// Stores `change` and applies it to the item.
-    fn record(&mut self, id: u64, change: Change) -> Result<&Item, Fault>;
+    /// Stores `change` and applies it to the item, which is gone after a deletion.
+    fn record(&mut self, id: u64, change: Change) -> Result<Option<&Item>, Fault>;
 
     /// The item's changes, oldest first.
     fn history(&mut self, id: u64) -> Result<Vec<Change>, Fault>;

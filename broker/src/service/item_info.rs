@@ -25,12 +25,11 @@ pub fn in_brief(
         (State::Review, Place::Review(kind)) => Some(kind.to_string()),
         _ => None,
     };
-    let (mut added, mut lock, mut ended) = (Time::default(), None, None);
+    let (mut added, mut lock) = (Time::default(), None);
     for change in changes {
         match change {
             Change::Added(arrival) => added = arrival.at,
             Change::Locked { at, bot, .. } => lock = Some((*at, bot)),
-            Change::Ended { at, .. } => ended = Some(*at),
             _ => {}
         }
     }
@@ -44,6 +43,9 @@ pub fn in_brief(
         headers: body.headers,
         status: notes.status,
         attempt: item.attempt(),
+        attempt_limit: notes.attempt_limit,
+        by_hand: notes.by_hand,
+        erased: notes.is_erased,
         data,
         data_base64,
         result,
@@ -53,7 +55,7 @@ pub fn in_brief(
         bot: lock.map(|(_, bot)| bot.to_string()),
         added,
         started: lock.map(|(at, _)| at),
-        finished: ended.filter(|_| !state.is_open()),
+        finished: item.finished(),
         deferred_until: item.place.due().filter(|_| state == State::Deferred),
         lease_ends: item.hold.map(|hold| hold.ends),
         original_data: None,
@@ -96,5 +98,5 @@ pub fn most_bytes(info: &ItemInfo) -> usize {
     let reason = info.last_failure.iter().map(|failure| &failure.reason);
     let text = info.key.iter().chain(&info.tags).chain(headers).chain(&info.status).chain(reason);
     let text = text.chain(&info.bot).chain(&info.result_code).map(|text| 6 * text.len() + 4);
-    512 + raw.chain(base64).chain(text).sum::<usize>()
+    640 + raw.chain(base64).chain(text).sum::<usize>()
 }

@@ -89,8 +89,8 @@ impl Page {
         for entry in self.log.entries() {
             let entry = entry?;
             let change = entry.change()?;
-            self.next_blob =
-                self.next_blob.max(change.blob().map_or(0, |blob| blob.0.saturating_add(1)));
+            let after_blobs = change.blobs().map(|blob| blob.0.saturating_add(1));
+            self.next_blob = after_blobs.fold(self.next_blob, u64::max);
             let count = entry.slots.clone().count();
             self.text_bytes += count * entry.encoded.len();
             for (slot, change) in entry.slots.zip(std::iter::repeat_n(change, count)) {
@@ -129,7 +129,7 @@ impl Page {
         slot: usize,
         change: Change,
         scratch: &mut Vec<u8>,
-    ) -> Result<&Item, Fault> {
+    ) -> Result<Option<&Item>, Fault> {
         scratch.clear();
         row::append(&change, scratch);
         self.log.push(slot, scratch);
@@ -176,9 +176,9 @@ impl Page {
     fn rewrite(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
         let histories = self.histories()?;
         let mut unused: BTreeSet<BlobId> =
-            histories.iter().flatten().filter_map(Change::blob).collect();
+            histories.iter().flatten().flat_map(Change::blobs).collect();
         let histories: Vec<_> = histories.into_iter().map(history::shorten).collect();
-        for blob in histories.iter().flatten().filter_map(Change::blob) {
+        for blob in histories.iter().flatten().flat_map(Change::blobs) {
             unused.remove(&blob);
         }
         writes.extend(
@@ -210,10 +210,15 @@ impl Page {
     }
 }
 
-fn fold(items: &mut Vec<Option<Item>>, slot: usize, change: Change) -> Result<&Item, Fault> {
+fn fold(
+    items: &mut Vec<Option<Item>>,
+    slot: usize,
+    change: Change,
+) -> Result<Option<&Item>, Fault> {
     if items.len() <= slot {
         items.resize(slot + 1, None);
     }
     Item::fold(&mut items[slot], change)
+        .map(Option::as_ref)
         .ok_or_else(|| Fault(format!("a change does not fit slot {slot}")))
 }

@@ -178,7 +178,7 @@ impl Records for QueueStore {
         Ok(self.cached(page)?.page.items())
     }
 
-    fn record(&mut self, id: u64, change: Change) -> Result<&Item, Fault> {
+    fn record(&mut self, id: u64, change: Change) -> Result<Option<&Item>, Fault> {
         let (page, scratch) = self.page_to_change(page_of(id))?;
         page.record(slot_of(id), change, scratch)
     }

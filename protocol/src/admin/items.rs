@@ -43,6 +43,12 @@ super::replies! {
         pub status: Option<String>,
         /// Attempts used, and the one under way.
         pub attempt: u32,
+        /// Its tries in all, if a person has set them apart from the queue's `attempts`.
+        pub attempt_limit: Option<u32>,
+        /// Whether a person completed it.
+        pub by_hand: bool,
+        /// Whether all of its text is erased.
+        pub erased: bool,
         #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
         pub data: Option<Raw>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,19 +79,22 @@ super::replies! {
 
     /// One lock from start to end, or one other thing that happened to an item.
     pub struct HistoryEntry {
-        /// `added`, `attempt`, `updated`, `late_outcome` or `folded`.
+        /// `added`, `attempt`, `updated`, `late_outcome`, `folded`, or the name of an action.
         pub event: String,
         pub at: Time,
         /// The bot or person.
         pub by: Option<String>,
         pub attempt: Option<u32>,
         pub ended: Option<Time>,
-        /// `ok`, `warning`, `system`, `business`, `deferred`, `released`, `expired` or `held_too_long`.
+        /// `ok`, `warning`, `system`, `business`, `deferred`, `released`, `expired`,
+        /// `held_too_long`, `unlocked` or `aborted`.
         pub outcome: Option<String>,
         /// A failure's reason, or what was changed.
         pub reason: Option<String>,
         /// An attempt's renewals, or how many locks a `folded` entry stands for.
         pub count: Option<u64>,
+        /// What the person said of their action.
+        pub comment: Option<String>,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Administrative operations. Each is a struct of its arguments and one row of the table below.
 
+mod actions;
 mod broker;
 mod import_options;
 mod items;
@@ -8,6 +9,7 @@ mod queues;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use actions::*;
 pub use broker::*;
 pub use import_options::*;
 pub use items::*;

@@ -43,14 +43,18 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub fn shift(&mut self, page: u64, from: Option<State>, to: State) {
+    pub fn shift(&mut self, page: u64, from: Option<State>, to: Option<State>) {
         let counts = self.pages.entry(page).or_default();
         if let Some(from) = from {
             counts.0[from as usize] -= 1;
             self.totals[from] -= 1;
         }
-        counts.0[to as usize] += 1;
-        self.totals[to] += 1;
+        if let Some(to) = to {
+            counts.0[to as usize] += 1;
+            self.totals[to] += 1;
+        } else if *counts == PageCounts::default() {
+            self.pages.remove(&page);
+        }
     }
 
     pub fn restore(&mut self, page: u64, counts: PageCounts) {

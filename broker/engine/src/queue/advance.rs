@@ -44,7 +44,7 @@ impl<R: Records> Queue<R> {
             (Outcome::HeldTooLong, review)
         } else if settings.on_expiry == OnExpiry::Review {
             (Outcome::Expired, review)
-        } else if self.records.indexed_item(id)?.attempt() >= settings.attempts {
+        } else if self.records.indexed_item(id)?.is_on_last_attempt(settings.attempts) {
             (Outcome::Expired, Place::Failed)
         } else {
             (Outcome::Expired, self.place_from(None, now))

@@ -20,7 +20,7 @@ pub use select::Selector;
 use crate::answers::Answers;
 use crate::index::{Census, Keys, Leases, Waiting};
 use crate::{
-    Answer, Change, Error, Fault, Now, PageCounts, Part, Place, Profile, Progress, Records,
+    Answer, Change, Error, Fault, Item, Now, PageCounts, Part, Place, Profile, Progress, Records,
     RequestId, page_of,
 };
 
@@ -114,7 +114,7 @@ impl<R: Records> Queue<R> {
         std::mem::take(&mut self.readied)
     }
 
-    /// The one way in which an item changes: the record and the indexes move together.
+    /// The one way in which an item changes or is deleted: the record and the indexes move together.
     fn apply(&mut self, id: u64, change: Change, now: Now) -> Result<(), Fault> {
         let mut before = None;
         if !matches!(change, Change::Added(_)) {
@@ -123,7 +123,8 @@ impl<R: Records> Queue<R> {
             before = Some(item.stored_state());
         }
         let item = self.records.record(id, change)?;
-        self.census.shift(page_of(id), before, item.stored_state());
+        self.census.shift(page_of(id), before, item.map(Item::stored_state));
+        let Some(item) = item else { return Ok(()) };
         self.readied |= self.waiting.enter(id, item, now.wall);
         if before == Some(State::Locked) && item.hold.is_none() {
             self.leases.remove(id);

@@ -100,8 +100,10 @@ impl<R: Records> Queue<R> {
         kind: FailureKind,
         now: Now,
     ) -> Result<Place, Fault> {
-        let attempt = self.records.indexed_item(id)?.attempt();
-        if kind == FailureKind::Business || attempt >= self.profile.settings.attempts {
+        let item = self.records.indexed_item(id)?;
+        let attempt = item.attempt();
+        if kind == FailureKind::Business || item.is_on_last_attempt(self.profile.settings.attempts)
+        {
             return Ok(Place::Failed);
         }
         Ok(match backoff(&self.profile.settings, attempt, &mut self.random) {
