@@ -1,23 +1,57 @@
-//! The HTTP API.
+//! The HTTP API: JSON translated onto the service.
+
+mod add;
+mod arguments;
+mod body;
+mod connection;
+mod incoming;
+mod lock;
+mod reply;
+mod routes;
+mod settle;
+mod text;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Router;
-use axum::extract::State;
-use axum::http::StatusCode;
-use axum::routing::get;
+use axum::serve::Listener;
+use botq_protocol::Refusal;
 use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
 
 use crate::service::Service;
 
-pub async fn serve(listener: TcpListener, service: Arc<Service>) {
-    let stop = service.stop.clone().cancelled_owned();
-    let routes = Router::new().route("/health", get(health)).with_state(service);
-    if let Err(error) = axum::serve(listener, routes).with_graceful_shutdown(stop).await {
-        tracing::error!("the HTTP API has stopped: {error}");
-    }
+/// For a request's headers, idle time included, and for each next piece of a body or reply.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// What all requests share.
+struct Api {
+    service: Arc<Service>,
+    bodies: body::Receiver,
 }
 
-async fn health(State(service): State<Arc<Service>>) -> StatusCode {
-    if service.fault().is_none() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
+/// Returns after a stop, once the calls under way are answered.
+pub async fn serve(mut listener: TcpListener, service: Arc<Service>) {
+    let bodies = body::Receiver::new(service.requests.clone());
+    let routes = routes::all().with_state(Arc::new(Api { service: service.clone(), bodies }));
+    let connections = TaskTracker::new();
+    while let Some((socket, _)) =
+        service.stop.run_until_cancelled(Listener::accept(&mut listener)).await
+    {
+        connections.spawn(connection::attend(socket, service.clone(), routes.clone()));
+    }
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}
+
+/// Does `work` on another thread if it has so many bytes to go through that others would notice.
+async fn without_blocking<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    if bytes < 256 * 1024 {
+        return work();
+    }
+    tokio::task::spawn_blocking(work).await.map_err(|_| crate::actors::stopping())?
 }

@@ -1,0 +1,79 @@
+//! One socket, from its first request to its close.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use axum::Router;
+use botq_protocol::{Code, Refusal, limits};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio_io_timeout::TimeoutWriter;
+
+use super::PATIENCE;
+use super::reply::Refused;
+use crate::service::Service;
+
+/// Bounds a request's line and headers, which are read before the caller is known.
+const BUFFER_BYTES: usize = 32 * 1024;
+const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
+
+pub async fn attend(socket: TcpStream, service: Arc<Service>, routes: Router) {
+    let others = service.connections.fetch_add(1, Ordering::Relaxed);
+    let admitted =
+        Refusal::check_limit("the number of connections", others + 1, limits::CONNECTIONS);
+    let keep_alive = admitted.is_ok();
+    let routes = admitted.map_or_else(turn_away, |()| routes);
+    if let Err(error) = converse(socket, &service, routes, keep_alive).await {
+        tracing::debug!("an HTTP connection ended: {error}");
+    }
+    service.connections.fetch_sub(1, Ordering::Relaxed);
+}
+
+fn turn_away(why: Refusal) -> Router {
+    Router::new().fallback(async || Refused::from(Refusal::new(Code::Unavailable, why.message)))
+}
+
+/// When the client goes, hyper drops the call under way, which takes a lock out of the line.
+async fn converse(
+    mut socket: TcpStream,
+    service: &Service,
+    routes: Router,
+    keep_alive: bool,
+) -> anyhow::Result<()> {
+    socket.set_nodelay(true)?;
+    {
+        let mut stream = TimeoutWriter::new(&mut socket);
+        stream.set_timeout(Some(PATIENCE));
+        let stream = TokioIo::new(Box::pin(stream));
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(PATIENCE)
+                .max_buf_size(BUFFER_BYTES)
+                .keep_alive(keep_alive)
+                // A reply is then kept, with its charge, until it is sent, instead of being copied.
+                .writev(true)
+                .serve_connection(stream, TowerToHyperService::new(routes))
+        );
+        // A child, so that connections do not contend for the one token each time they are polled.
+        match service.stop.child_token().run_until_cancelled(connection.as_mut()).await {
+            Some(Err(error)) if error.is_parse() => {}
+            Some(ending) => ending?,
+            None => {
+                connection.as_mut().graceful_shutdown();
+                return Ok(connection.await?);
+            }
+        }
+    }
+    // Closing with bytes unread would reset the connection, and could lose an early refusal.
+    socket.shutdown().await?;
+    let mut sink = tokio::io::sink();
+    let drain = tokio::time::timeout(TIME_TO_LEAVE, tokio::io::copy(&mut socket, &mut sink));
+    service.stop.run_until_cancelled(drain).await;
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! The calls of a lock's holder: on one lock, or on many.
+
+use botq_protocol::json::{self, Raw};
+use botq_protocol::{
+    Action, Completion, CompletionKind, Failure, FailureKind, Lock, Locked, Priority, Receipt,
+    Refusal, Settle, Span, Token, When,
+};
+use botq_store::Charge;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::body::Items;
+use super::incoming::{Incoming, Sender};
+use super::lock::{self, LockBody, LockedJson};
+use super::reply::{Either, Refused, Reply};
+use crate::actors::stopping;
+use crate::service::Envelope;
+
+/// The body of one of the holder's calls.
+pub trait Verb: DeserializeOwned + 'static {
+    /// The action, and the lock that is to follow it.
+    fn split(self) -> Result<(Action, Option<Box<LockBody>>), Refusal>;
+}
+
+/// Each verb's fields and its action. `next` is added here, since a flattened struct can neither
+/// keep raw JSON nor name an unknown field.
+macro_rules! verbs {
+    ($($key:ident: $verb:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* } => $action:expr;)*) => {
+        $(
+            #[derive(Deserialize)]
+            #[serde(deny_unknown_fields, expecting = "an object")]
+            pub struct $verb {
+                $($(#[$meta])* $field: $type,)*
+                next: Option<Box<LockBody>>,
+            }
+
+            impl Verb for $verb {
+                fn split(self) -> Result<(Action, Option<Box<LockBody>>), Refusal> {
+                    let Self { $($field,)* next } = self;
+                    Ok(($action, next))
+                }
+            }
+        )*
+
+        /// One call of many: a token, and a verb with its body.
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "an object with a token")]
+        struct Entry {
+            token: Token,
+            $($key: Option<$verb>,)*
+        }
+
+        impl Entry {
+            fn into_call(self) -> Result<(Token, Action), Refusal> {
+                let mut given = None.into_iter()$(.chain(self.$key.map(Verb::split)))*;
+                match (given.next().transpose()?, given.next()) {
+                    (Some((action, None)), None) => Ok((self.token, action)),
+                    (Some(_), None) => Err(Refusal::invalid("`next` goes beside `items`")),
+                    _ => Err(Refusal::invalid(format!(
+                        "give exactly one of {}",
+                        [$(stringify!($key)),*].join(", ")
+                    ))),
+                }
+            }
+        }
+    };
+}
+
+verbs! {
+    complete: Complete {
+        kind: Option<CompletionKind>,
+        #[serde(default, deserialize_with = "json::present")]
+        result: Option<Raw>,
+        result_base64: Option<String>,
+        result_code: Option<String>
+    } => Action::Complete(Completion {
+        kind: kind.unwrap_or_default(),
+        result: json::extract("result", result.as_deref(), result_base64.as_deref())?,
+        code: result_code,
+    });
+
+    fail: Fail { kind: Option<FailureKind>, reason: Option<String> } => Action::Fail(Failure {
+        kind: kind.unwrap_or_default(),
+        reason: reason.unwrap_or_default(),
+    });
+
+    defer: Defer { until: When } => Action::Defer(until);
+
+    release: Release {} => Action::Release;
+
+    extend: Extend { lease: Option<Span> } => Action::Extend(lease);
+
+    update: Update {
+        status: Option<String>,
+        #[serde(default, deserialize_with = "json::present")]
+        data: Option<Raw>,
+        data_base64: Option<String>,
+        tags: Option<Vec<String>>,
+        priority: Option<Priority>
+    } => Action::Update(Box::new(botq_protocol::Update {
+        status,
+        data: json::extract("data", data.as_deref(), data_base64.as_deref())?,
+        tags,
+        priority,
+    }));
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Many {
+    items: Items<Entry>,
+    next: Option<Box<LockBody>>,
+}
+
+#[derive(Serialize)]
+struct Receipts {
+    items: Vec<Either<Receipt>>,
+}
+
+#[derive(Serialize)]
+struct WithNext<T> {
+    #[serde(flatten)]
+    answer: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<Either<LockedJson>>,
+}
+
+/// The next lock is made only if the call succeeds: few clients would look for items in a refusal.
+pub async fn one<V: Verb>(incoming: Incoming) -> Result<Reply, Refused> {
+    let token: Token = incoming.path_part("token").unwrap_or_default().parse()?;
+    let parse = |json: &[u8]| {
+        let (action, next) = json::parse::<V>(json)?.split()?;
+        Ok((action, next_lock(next)?))
+    };
+    let (mut sender, envelope, (action, next)) = incoming.read_body(parse).await?;
+    let again = Envelope { stop_waiting: envelope.stop_waiting.clone(), charge: None, ..envelope };
+    let settle = Settle { items: vec![(token, action)], next: None };
+    let (mut settled, _) = sender.service.settle(&sender.caller, envelope, settle).await?;
+    let receipt = settled.items.pop().ok_or_else(stopping)??;
+    sender.turn = None;
+    let Some(next) = next else { return reply(sender, receipt, None, None).await };
+    match sender.service.lock(&sender.caller, again, next).await {
+        Ok((locked, charge)) => reply(sender, receipt, Some(Ok(locked)), charge).await,
+        Err(refusal) => reply(sender, receipt, Some(Err(refusal)), None).await,
+    }
+}
+
+pub async fn many(incoming: Incoming) -> Result<Reply, Refused> {
+    let (mut sender, envelope, settle) = incoming.read_body(parse_many).await?;
+    if settle.next.as_ref().is_some_and(|next| next.wait > Span::ZERO) {
+        sender.turn = None;
+    }
+    let (settled, charge) = sender.service.settle(&sender.caller, envelope, settle).await?;
+    let items = settled.items.into_iter().map(Either::from).collect();
+    reply(sender, Receipts { items }, settled.next, charge).await
+}
+
+fn parse_many(json: &[u8]) -> Result<Settle, Refusal> {
+    let Many { items, next } = json::parse(json)?;
+    let calls = items.within_limit()?.into_iter().enumerate().map(|(position, entry)| {
+        entry.into_call().map_err(|refusal| refusal.at(format_args!("items[{position}]")))
+    });
+    Ok(Settle { items: calls.collect::<Result<_, _>>()?, next: next_lock(next)? })
+}
+
+fn next_lock(next: Option<Box<LockBody>>) -> Result<Option<Lock>, Refusal> {
+    next.map(|next| next.into_lock(None).map_err(|refusal| refusal.at("next"))).transpose()
+}
+
+async fn reply(
+    sender: Sender,
+    answer: impl Serialize + Send + 'static,
+    next: Option<Result<Locked, Refusal>>,
+    charge: Option<Charge>,
+) -> Result<Reply, Refused> {
+    let bytes = 128 + next.iter().flatten().map(lock::size).sum::<usize>();
+    let answer = || WithNext { answer, next: next.map(|next| next.map(LockedJson::from).into()) };
+    lock::reply_with_items(sender, bytes, charge, answer).await
+}
