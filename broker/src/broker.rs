@@ -115,7 +115,14 @@ async fn serve(
     let (registry, directory) = Registry::recover(store.clone(), arbiters.clone())?;
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
-    let service = Arc::new(Service::new(store.clone(), access, registry, directory, stop.clone()));
+    let service = Arc::new(Service::new(
+        store.clone(),
+        access,
+        registry,
+        directory,
+        options.date_order,
+        stop.clone(),
+    ));
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
 

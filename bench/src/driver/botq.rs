@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use botq_client::{Client, Config};
-use botq_protocol::admin::{GetStatus, ListItems, PutQueue, Role};
+use botq_protocol::admin::{Filter, GetStatus, ListItems, PutQueue, Role};
 use botq_protocol::{
     Action, Added, Failure, Lock, NewItem, Priority, Settle, Span, State, Token, limits,
 };
@@ -40,7 +40,8 @@ impl Botq {
     async fn clear_leftovers(&self, queue: &str) -> Result<()> {
         let refusal = || format!("the queue {queue:?} holds real work; give another --queue");
         for state in [State::Pending, State::Deferred, State::Locked] {
-            let list = ListItems { queue: queue.into(), state: Some(state), ..Default::default() };
+            let filter = Filter::default().with("state", state.to_string())?;
+            let list = ListItems { queue: queue.into(), filter, ..Default::default() };
             for item in self.0.call(list).await?.items {
                 ensure!(items::is_made_here(&item.data_bytes()?), refusal());
             }

@@ -5,6 +5,7 @@
 
 mod answers;
 mod change;
+mod filter;
 pub mod history;
 mod index;
 mod item;
@@ -18,6 +19,7 @@ use botq_protocol::{Refusal, Time};
 
 pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
 pub use change::{Act, Arrival, Change, Edit, Outcome, Place};
+pub use filter::{Calendar, Criteria, Needle, Trail};
 pub use index::{KeyHash, PageCounts, PageSummary};
 pub use item::{Hold, Item, Notes};
 pub use profile::{Profile, Progress};

@@ -1,6 +1,7 @@
 //! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
 
 mod confirm;
+mod filter;
 mod item;
 mod listing;
 mod queue;

@@ -1,6 +1,6 @@
 //! An item as people see it.
 
-use botq_engine::{BlobId, Change, Fault, Item, Place, history};
+use botq_engine::{BlobId, Change, Fault, Item, Trail, history};
 use botq_protocol::admin::ItemInfo;
 use botq_protocol::{State, Time, json};
 use botq_store::Reader;
@@ -17,27 +17,14 @@ pub fn in_brief(
     let body = reader.blob(id, item.body)?;
     let (data, data_base64) = json::embed(&body.data);
     let (result, result_base64) = embed(reader, id, notes.result)?;
-    let kind = match (state, item.place) {
-        (State::Completed, _) => Some(notes.completion.to_string()),
-        (State::Failed | State::Dropped, _) => {
-            notes.last_failure.as_ref().map(|failure| failure.kind.to_string())
-        }
-        (State::Review, Place::Review(kind)) => Some(kind.to_string()),
-        _ => None,
-    };
-    let (mut added, mut lock) = (Time::default(), None);
-    for change in changes {
-        match change {
-            Change::Added(arrival) => added = arrival.at,
-            Change::Locked { at, bot, .. } => lock = Some((*at, bot)),
-            _ => {}
-        }
-    }
+    let trail = Trail::of(item, changes, now);
     Ok(ItemInfo {
+        queue: None,
         id,
         key: item.key.clone(),
         state,
-        kind,
+        position: None,
+        kind: trail.kind.map(Into::into),
         priority: item.priority,
         tags: item.tags.clone(),
         headers: body.headers,
@@ -52,9 +39,10 @@ pub fn in_brief(
         result_base64,
         result_code: notes.result_code,
         last_failure: notes.last_failure,
-        bot: lock.map(|(_, bot)| bot.to_string()),
-        added,
-        started: lock.map(|(at, _)| at),
+        bot: trail.bot.map(Into::into),
+        worked_seconds: trail.worked.as_seconds(),
+        added: trail.added,
+        started: trail.started,
         finished: item.finished(),
         deferred_until: item.place.due().filter(|_| state == State::Deferred),
         lease_ends: item.hold.map(|hold| hold.ends),
@@ -98,5 +86,5 @@ pub fn most_bytes(info: &ItemInfo) -> usize {
     let reason = info.last_failure.iter().map(|failure| &failure.reason);
     let text = info.key.iter().chain(&info.tags).chain(headers).chain(&info.status).chain(reason);
     let text = text.chain(&info.bot).chain(&info.result_code).map(|text| 6 * text.len() + 4);
-    640 + raw.chain(base64).chain(text).sum::<usize>()
+    1024 + raw.chain(base64).chain(text).sum::<usize>()
 }

@@ -7,6 +7,8 @@ mod items;
 mod lock;
 mod queues;
 mod status;
+mod views;
+mod walk;
 mod work;
 
 use std::sync::Arc;
@@ -15,7 +17,7 @@ use std::sync::atomic::AtomicUsize;
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
 use botq_engine::{Fault, RequestId};
-use botq_protocol::admin::Operation;
+use botq_protocol::admin::{DateOrder, Operation};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Store};
 use tokio::sync::Semaphore;
@@ -37,6 +39,9 @@ pub struct Service {
     replies: Budget,
     /// Limits the threads that read snapshots, so that they leave the bots their cores.
     readers: Arc<Semaphore>,
+    /// Turns for the walks that take more than a step.
+    long_walks: Semaphore,
+    date_order: Option<DateOrder>,
     pub requests: Budget,
     pub connections: AtomicUsize,
     pub stop: CancellationToken,
@@ -89,6 +94,7 @@ impl Service {
         access: Access,
         registry: Addr<Registry>,
         directory: Arc<Directory>,
+        date_order: Option<DateOrder>,
         stop: CancellationToken,
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -100,6 +106,8 @@ impl Service {
             started: Time::now(),
             replies: Budget::new(REPLY_BYTES),
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
+            long_walks: Semaphore::new(cores.div_ceil(2)),
+            date_order,
             requests: Budget::new(REQUEST_BYTES),
             connections: AtomicUsize::new(0),
             stop,

@@ -18,8 +18,13 @@ where
     queue.ask(|actor, now| Ok(change(actor, now).map(|()| actor.info(now))?)).await
 }
 
-fn check_name(name: &str) -> Result<(), Refusal> {
-    Refusal::check_limit("the queue name's size in bytes", name.len(), limits::NAME_BYTES)?;
+/// `noun` is what is being named, such as `queue`.
+pub fn check_name(noun: &str, name: &str) -> Result<(), Refusal> {
+    Refusal::check_limit(
+        &format!("the {noun} name's size in bytes"),
+        name.len(),
+        limits::NAME_BYTES,
+    )?;
     let is_allowed = |letter: char| letter.is_alphanumeric() || " -_.:".contains(letter);
     if name.starts_with(char::is_alphanumeric)
         && !name.ends_with(' ')
@@ -28,7 +33,7 @@ fn check_name(name: &str) -> Result<(), Refusal> {
         return Ok(());
     }
     Err(Refusal::invalid(format!(
-        "{name:?} cannot name a queue: start with a letter or digit, and go on with letters, \
+        "{name:?} cannot name a {noun}: start with a letter or digit, and go on with letters, \
          digits, inner spaces and - _ . :"
     )))
 }
@@ -43,7 +48,7 @@ impl Service {
         if let Some(queue) = self.directory.find(&name) {
             return Ok(queue);
         }
-        check_name(&name)?;
+        check_name("queue", &name)?;
         let create = Create {
             name,
             settings: Settings::default().patched(patch)?,

@@ -17,6 +17,8 @@ pub enum Table {
     Token = 2,
     /// (queue): it is deleted, and its rows are still to be removed.
     Purge = 3,
+    /// (name)
+    View = 8,
     /// (queue)
     Profile = 16,
     /// (queue)

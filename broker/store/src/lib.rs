@@ -18,6 +18,7 @@ mod reader;
 mod recover;
 pub mod row;
 mod store;
+pub mod views;
 
 pub use budget::{Budget, Charge};
 pub use committer::{CommitStats, Committer};

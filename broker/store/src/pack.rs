@@ -23,6 +23,19 @@ fn split_blob(bytes: &[u8]) -> Result<(Headers, &[u8], &[u8]), Fault> {
     Ok((headers, data, rest))
 }
 
+/// Whether the data of any blob in a pack's row passes `test`.
+pub(crate) fn any_data(row: &[u8], mut test: impl FnMut(&[u8]) -> bool) -> Result<bool, Fault> {
+    let mut rest = row::content(row)?;
+    while let [_slot, blob @ ..] = rest {
+        let data;
+        (_, data, rest) = split_blob(blob)?;
+        if test(data) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl<B: AsRef<[u8]>> Pack<B> {
     pub fn size(&self) -> usize {
         self.row.as_ref().len()
@@ -32,9 +45,13 @@ impl<B: AsRef<[u8]>> Pack<B> {
         Some(self.starts[slot] as usize).filter(|&start| start != 0)
     }
 
-    pub fn blob(&self, slot: usize) -> Result<Blob, Fault> {
+    pub fn parts(&self, slot: usize) -> Result<(Headers, &[u8]), Fault> {
         let start = self.start(slot).ok_or_else(|| row::damaged("a pack", "a blob is missing"))?;
-        let (headers, data, _) = split_blob(&self.row.as_ref()[start..])?;
+        split_blob(&self.row.as_ref()[start..]).map(|(headers, data, _)| (headers, data))
+    }
+
+    pub fn blob(&self, slot: usize) -> Result<Blob, Fault> {
+        let (headers, data) = self.parts(slot)?;
         // A copy, so that a small blob in a reply does not keep its whole pack in memory.
         Ok(Blob { data: Bytes::copy_from_slice(data), headers })
     }

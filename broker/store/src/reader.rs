@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use botq_engine::{Blob, BlobId, Fault, page_of, slot_of};
 
-use crate::pack::{PACK_BYTES, Pack};
+use crate::key::Table;
+use crate::pack::{self, PACK_BYTES, Pack};
 use crate::{Disk, Page, Slice, key, row};
 
 /// One for each priority, and one to spare. Behind them is fjall's own cache.
@@ -31,6 +32,26 @@ impl Reader {
         self.blob_with(id, blob, |_| None)
     }
 
+    /// Lends a blob's data to `look`, without copying it.
+    pub fn with_data<T>(
+        &mut self,
+        id: u64,
+        blob: BlobId,
+        look: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T, Fault> {
+        self.with_pack(id, blob, |_| None, |pack| Ok(look(pack.parts(slot_of(id))?.1)))
+    }
+
+    /// Whether any data or result that a page's items have, or once had, passes `test`.
+    pub fn any_data(&self, page: u64, mut test: impl FnMut(&[u8]) -> bool) -> Result<bool, Fault> {
+        for row in self.disk.rows(Table::Pack.range(&[self.queue, page as u32])) {
+            if pack::any_data(&row?.1, &mut test)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// `uncommitted` gives the row for a key that may not be on disk yet.
     pub(crate) fn blob_with(
         &mut self,
@@ -38,9 +59,19 @@ impl Reader {
         blob: BlobId,
         uncommitted: impl FnOnce(&Slice) -> Option<Slice>,
     ) -> Result<Blob, Fault> {
+        self.with_pack(id, blob, uncommitted, |pack| pack.blob(slot_of(id)))
+    }
+
+    fn with_pack<T>(
+        &mut self,
+        id: u64,
+        blob: BlobId,
+        uncommitted: impl FnOnce(&Slice) -> Option<Slice>,
+        look: impl FnOnce(&Pack<Slice>) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let name = (page_of(id), blob);
         if let Some((_, pack)) = self.recent.iter().find(|(other, _)| *other == name) {
-            return pack.blob(slot_of(id));
+            return look(pack);
         }
         let key = key::pack(self.queue, page_of(id), blob);
         let row = uncommitted(&key).map_or_else(|| self.disk.get(&key), |row| Ok(Some(row)))?;
@@ -48,7 +79,7 @@ impl Reader {
             row::damaged(format_args!("item {id} of queue {}", self.queue), "its data is missing")
         };
         let pack = Pack::read(row.ok_or_else(missing)?)?;
-        let found = pack.blob(slot_of(id));
+        let found = look(&pack);
         if pack.size() <= 2 * PACK_BYTES {
             self.recent.truncate(RECENT_PACKS - 1);
             self.recent.push_front((name, pack));

@@ -3,19 +3,19 @@ use bytes::Bytes;
 use crate::json::{self, Raw};
 use crate::{Failure, Headers, Priority, Refusal, State, Time};
 
-super::arguments! {
-    /// Lists items by id.
-    pub struct ListItems {
-        pub queue: String,
-        pub state: Option<State>,
-        /// A tag filter.
-        pub tags: Option<String>,
-        /// 100 if absent. A page holds fewer if they would not fit in a reply.
-        pub limit: Option<u32>,
-        /// The `next` of the page before.
-        pub cursor: Option<String>,
-    }
+/// Lists the items that match, by id.
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct ListItems {
+    pub queue: String,
+    #[serde(flatten)]
+    pub filter: super::Filter,
+    /// 100 if absent. A page holds fewer if they would not fit in a reply.
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
 
+super::arguments! {
     /// One item, with its history.
     pub struct GetItem {
         pub queue: String,
@@ -31,9 +31,15 @@ super::replies! {
     }
 
     pub struct ItemInfo {
+        /// In a list that spans all queues.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub queue: Option<String>,
         pub id: u64,
         pub key: Option<String>,
         pub state: State,
+        /// A pending item's place in line, where 1 is next, in a list that asks for it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub position: Option<u64>,
         /// Of its completion, failure or review.
         pub kind: Option<String>,
         pub priority: Priority,
@@ -61,6 +67,8 @@ super::replies! {
         pub last_failure: Option<Failure>,
         /// Who holds it, or last did.
         pub bot: Option<String>,
+        /// The time under lock, over all attempts.
+        pub worked_seconds: f64,
         pub added: Time,
         /// When it was last locked.
         pub started: Option<Time>,

@@ -2,18 +2,22 @@
 
 mod actions;
 mod broker;
+mod filter;
 mod import_options;
 mod items;
 mod queues;
+mod views;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use actions::*;
 pub use broker::*;
+pub use filter::*;
 pub use import_options::*;
 pub use items::*;
 pub use queues::*;
+pub use views::*;
 
 crate::names! {
     /// What a caller may do. Each role includes those before it.
@@ -47,6 +51,10 @@ macro_rules! for_each_operation {
             DeleteQueue -> QueueInfo, "queue.delete", Admin, DELETE "/v1/queues/{queue}";
             PauseQueue -> QueueInfo, "queue.pause", Editor, POST "/v1/queues/{queue}/pause";
             ResumeQueue -> QueueInfo, "queue.resume", Editor, POST "/v1/queues/{queue}/resume";
+            ListViews -> ViewList, "view.list", Viewer, GET "/v1/views";
+            GetView -> View, "view.show", Viewer, GET "/v1/views/{name}";
+            SaveView -> View, "view.save", Editor, PUT "/v1/views/{name}";
+            DeleteView -> View, "view.delete", Editor, DELETE "/v1/views/{name}";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
             GetItem -> ItemInfo, "item.show", Viewer, GET "/v1/queues/{queue}/items/{id}";
         }

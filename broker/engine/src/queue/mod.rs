@@ -2,6 +2,7 @@
 
 mod add;
 mod advance;
+mod browse;
 mod check;
 mod configure;
 mod lock;

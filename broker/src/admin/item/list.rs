@@ -4,6 +4,7 @@ use botq_protocol::admin::{ItemInfo, ListItems};
 
 use super::{describe_bytes, describe_state};
 use crate::admin::Admin;
+use crate::admin::filter::FilterFlags;
 use crate::admin::listing::{Listing, Row};
 use crate::cli::table::shorten;
 use crate::cli::text::optional;
@@ -13,20 +14,16 @@ const PAGE_ITEMS: usize = 1000;
 #[derive(clap::Args)]
 pub struct List {
     queue: String,
-    /// Only pending, deferred, locked, review, completed, failed, dropped or cancelled items
-    #[arg(long)]
-    state: Option<State>,
-    /// Only items whose tags fit a filter, such as 'urgent; -region:*'
-    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
-    tags: Option<String>,
+    #[command(flatten)]
+    filter: FilterFlags,
     #[command(flatten)]
     listing: Listing,
 }
 
 impl List {
     pub async fn run(self, admin: &Admin) -> Result<()> {
-        let Self { queue, state, tags, listing } = self;
-        let query = ListItems { queue, state, tags, ..ListItems::default() };
+        let Self { queue, filter, listing } = self;
+        let query = ListItems { queue, filter: filter.to_filter(), ..ListItems::default() };
         let fetch = async |cursor, wanted: usize| {
             let limit = Some(wanted.min(PAGE_ITEMS) as u32);
             let page = admin.client.call(ListItems { limit, cursor, ..query.clone() }).await?;

@@ -1,0 +1,110 @@
+//! Saved views, and turning a filter that may name one into criteria.
+
+use std::sync::Arc;
+
+use botq_engine::{Calendar, Criteria};
+use botq_protocol::admin::{DeleteView, Filter, GetView, ListViews, SaveView, View, ViewList};
+use botq_protocol::{Code, Refusal, Time, limits};
+use botq_store::views;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+
+use super::queues::check_name;
+use super::{Call, Perform, Service};
+use crate::actors::commit;
+
+/// Few enough for a reply, however long their filters are.
+const VIEWS_PER_PAGE: usize = 16;
+
+impl Service {
+    /// What `filter` and its view ask for, with `today` and the like fixed as of now.
+    pub(super) async fn criteria(&self, filter: &Filter) -> Result<Arc<Criteria>, Refusal> {
+        let mut criteria = Criteria::default();
+        criteria.add(filter, &self.calendar(filter, None)?)?;
+        if let Some(name) = &filter.view {
+            let view = self.view(name).await?.filter;
+            let added = criteria.add(&view, &self.calendar(&view, filter.time_zone.as_deref())?);
+            added.map_err(|why| why.at(format_args!("view {name:?}")))?;
+        }
+        Ok(Arc::new(criteria))
+    }
+
+    /// `zone` serves if the filter has none of its own.
+    fn calendar(&self, filter: &Filter, zone: Option<&str>) -> Result<Calendar, Refusal> {
+        let zone = filter.time_zone.as_deref().or(zone);
+        Ok(Calendar {
+            now: Time::now(),
+            zone: zone.map_or_else(|| Ok(TimeZone::system()), time_zone)?,
+            order: filter.date_order.or(self.date_order),
+        })
+    }
+
+    async fn view(&self, name: &str) -> Result<View, Refusal> {
+        check_size(name)?;
+        let wanted = name.to_string();
+        self.read(move |disk| views::get(&*disk, &wanted)).await?.ok_or_else(|| {
+            let message = format!("there is no view {name:?}; `botq admin view list` shows them");
+            Refusal::new(Code::NotFound, message)
+        })
+    }
+}
+
+fn check_size(name: &str) -> Result<(), Refusal> {
+    Refusal::check_limit("the view name's size in bytes", name.len(), limits::NAME_BYTES)
+}
+
+fn time_zone(name: &str) -> Result<TimeZone, Refusal> {
+    DateTimeParser::new().parse_time_zone(name.trim()).map_err(|_| {
+        Refusal::invalid(format!(
+            "time_zone: \"{name:.64}\" is not a time zone such as Europe/Berlin, UTC or +01:00"
+        ))
+    })
+}
+
+impl Perform<SaveView> for Service {
+    async fn perform(&self, call: Call<'_>, save: SaveView) -> Result<View, Refusal> {
+        let SaveView { name, filter, dry_run } = save;
+        check_name("view", &name)?;
+        if filter.view.is_some() {
+            return Err(Refusal::invalid("a view cannot name another; give it those filters too"));
+        }
+        if filter.is_empty() {
+            return Err(Refusal::invalid("a view needs at least one filter, such as state"));
+        }
+        self.criteria(&filter).await?;
+        let view = View { name, filter, saved: Time::now(), saved_by: call.caller.name().into() };
+        if !dry_run {
+            commit(self.store.committer(), vec![views::put(&view)]).await?;
+        }
+        Ok(view)
+    }
+}
+
+impl Perform<GetView> for Service {
+    async fn perform(&self, _: Call<'_>, get: GetView) -> Result<View, Refusal> {
+        self.view(&get.name).await
+    }
+}
+
+impl Perform<DeleteView> for Service {
+    async fn perform(&self, _: Call<'_>, delete: DeleteView) -> Result<View, Refusal> {
+        let view = self.view(&delete.name).await?;
+        if !delete.dry_run {
+            commit(self.store.committer(), vec![views::delete(&view.name)]).await?;
+        }
+        Ok(view)
+    }
+}
+
+impl Perform<ListViews> for Service {
+    async fn perform(&self, _: Call<'_>, list: ListViews) -> Result<ViewList, Refusal> {
+        let after = list.cursor.unwrap_or_default();
+        check_size(&after)?;
+        let views = self.read(move |disk| views::list(&*disk, &after, VIEWS_PER_PAGE + 1));
+        let mut views = views.await?;
+        let has_more = views.len() > VIEWS_PER_PAGE;
+        views.truncate(VIEWS_PER_PAGE);
+        let next = views.last().filter(|_| has_more).map(|last| last.name.clone());
+        Ok(ViewList { views, next })
+    }
+}
