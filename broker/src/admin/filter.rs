@@ -10,14 +10,14 @@ use jiff::tz::TimeZone;
 #[derive(Clone)]
 pub struct FilterFlags {
     /// Only what was on the command line.
-    pub typed: Filter,
+    pub typed: Box<Filter>,
 }
 
 impl FilterFlags {
     /// For the broker, which must know whose days are meant.
     pub fn to_filter(&self) -> Filter {
         let time_zone = self.typed.time_zone.clone().or_else(own_time_zone);
-        Filter { time_zone, ..self.typed.clone() }
+        Filter { time_zone, ..*self.typed.clone() }
     }
 }
 
@@ -54,7 +54,7 @@ impl clap::Args for FilterFlags {
 impl clap::FromArgMatches for FilterFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let refuse = |why| clap::Error::raw(ErrorKind::InvalidValue, why);
-        let mut typed = Filter::default();
+        let mut typed = Box::<Filter>::default();
         for (name, ..) in flags() {
             let text = matches.get_one::<String>(name).cloned();
             typed.set(name, text).map_err(|why| refuse(why.message))?;
