@@ -49,7 +49,7 @@ impl Client {
         queue: impl Into<String>,
         items: Vec<NewItem>,
     ) -> Result<Vec<Added>> {
-        self.add_items(Add { queue: queue.into(), items, partial: false }).await
+        self.add_items(Add { queue: queue.into(), items, partial: false, batch: None }).await
     }
 
     /// Adds the good items, and says what is wrong with each of the others.
@@ -58,7 +58,17 @@ impl Client {
         queue: impl Into<String>,
         items: Vec<NewItem>,
     ) -> Result<Vec<Added>> {
-        self.add_items(Add { queue: queue.into(), items, partial: true }).await
+        self.add_items(Add { queue: queue.into(), items, partial: true, batch: None }).await
+    }
+
+    /// As [`add_many`](Self::add_many), into a batch that is [open](crate::admin::OpenBatch).
+    pub async fn add_to_batch(
+        &self,
+        queue: impl Into<String>,
+        batch: u32,
+        items: Vec<NewItem>,
+    ) -> Result<Vec<Added>> {
+        self.add_items(Add { queue: queue.into(), items, partial: false, batch: Some(batch) }).await
     }
 
     async fn add_items(&self, add: Add) -> Result<Vec<Added>> {

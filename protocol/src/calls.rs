@@ -13,6 +13,8 @@ crate::archived! {
         pub items: Vec<NewItem>,
         /// Add the good items and name the bad, instead of all or nothing.
         pub partial: bool,
+        /// An open batch that the items join.
+        pub batch: Option<u32>,
     }
 
     #[derive(Default)]

@@ -22,6 +22,15 @@ pub const HEADERS_PER_ITEM: usize = 256;
 pub const TEXT_BYTES: usize = 16 * KIB;
 /// The name of a queue or bot, or a result code.
 pub const NAME_BYTES: usize = 128;
+/// An imported file, as sent and as unpacked.
+pub const FILE_BYTES: u64 = 1 << 30;
+pub const FILE_ROWS: u64 = 50_000_000;
+/// Each part of an upload or download but the last.
+pub const PART_BYTES: usize = 512 * KIB;
+/// In one queue.
+pub const BATCHES: usize = 100_000;
+/// A queue's imports that have made no batch yet, or never will.
+pub const STAGED_IMPORTS: usize = 1000;
 pub const LEASE: Span = Span::days(7);
 pub const WAIT: Span = Span::minutes(10);
 /// How long after its first sending a request can be sent again.

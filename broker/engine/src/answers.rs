@@ -37,14 +37,23 @@ pub enum Part {
     Add,
     Lock,
     Settle,
+    Batch,
 }
 
 /// Ids and tokens, never bodies. Each list holds runs: a first value, and how many follow on from it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     Add(Vec<(Added, u32)>),
-    Lock { secret: u64, ids: Vec<(u64, u32)> },
+    Lock {
+        secret: u64,
+        ids: Vec<(u64, u32)>,
+    },
     Settle(Vec<(Result<Receipt, Refusal>, u32)>),
+    /// The number of a batch or an import, and the secret of a reservation.
+    Batch {
+        number: u32,
+        secret: u64,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +89,7 @@ impl Answer {
             Self::Add(_) => Part::Add,
             Self::Lock { .. } => Part::Lock,
             Self::Settle(_) => Part::Settle,
+            Self::Batch { .. } => Part::Batch,
         }
     }
 }

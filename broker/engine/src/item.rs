@@ -23,7 +23,7 @@ pub struct Item {
 }
 
 /// A lock on an item.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Hold {
     pub secret: u64,
     pub since: Time,

@@ -4,6 +4,7 @@
 //! [`Records`]; the engine itself holds only compact indexes of them.
 
 mod answers;
+mod batch;
 mod change;
 mod filter;
 pub mod history;
@@ -18,6 +19,7 @@ mod text;
 use botq_protocol::{Refusal, Time};
 
 pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
+pub use batch::{Batch, BatchWrite, Candidate, Fate, Findings, Import, Verdict};
 pub use change::{Act, Arrival, Change, Edit, Outcome, Place};
 pub use filter::{Calendar, Criteria, Needle, Trail};
 pub use index::{KeyHash, PageCounts, PageSummary};

@@ -37,4 +37,6 @@ pub struct Progress {
     pub last_ready: Time,
     /// The first and last day that has keyed answers.
     pub keyed_days: Option<(u32, u32)>,
+    pub last_batch: u32,
+    pub last_import: u32,
 }

@@ -6,7 +6,7 @@ use botq_protocol::{Code, Headers, Refusal};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Item, KeptAnswer, KeyedAnswer, Profile};
+use crate::{BatchWrite, Change, Item, KeptAnswer, KeyedAnswer, Profile};
 
 /// Items are stored, cached and summarised in pages of this many consecutive ids.
 pub const PAGE_ITEMS: usize = 256;
@@ -66,6 +66,8 @@ pub trait Records {
     fn put_blob(&mut self, id: u64, data: &[u8], headers: &Headers) -> Result<BlobId, Fault>;
 
     fn put_profile(&mut self, profile: &Profile);
+
+    fn write_batch(&mut self, write: BatchWrite<'_>);
 
     /// Fills one of the queue's numbered places for answers, or empties it.
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>);

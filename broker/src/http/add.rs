@@ -14,6 +14,7 @@ struct Body<T> {
     items: Items<T>,
     #[serde(default)]
     partial: bool,
+    batch: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -66,13 +67,15 @@ pub async fn add(incoming: Incoming) -> Result<Reply, Refused> {
 }
 
 fn parse(queue: String, json: &[u8]) -> Result<(Add, Unread), Refusal> {
-    let (partial, items): (_, Vec<_>) = match json::parse::<Body<Item<'_>>>(json) {
-        Ok(body) => (body.partial, body.items.within_limit()?.into_iter().map(Ok).collect()),
+    let (partial, batch, items): (_, _, Vec<_>) = match json::parse::<Body<Item<'_>>>(json) {
+        Ok(body) => {
+            (body.partial, body.batch, body.items.within_limit()?.into_iter().map(Ok).collect())
+        }
         // Reading each item by itself is slower, so it is done only when some are at fault.
         Err(refusal) => match serde_json::from_slice::<Body<&RawValue>>(json) {
-            Ok(Body { items, partial: true }) => {
+            Ok(Body { items, partial: true, batch }) => {
                 let items = items.within_limit()?.into_iter();
-                (true, items.map(|item| json::parse(item.get().as_bytes())).collect())
+                (true, batch, items.map(|item| json::parse(item.get().as_bytes())).collect())
             }
             _ => return Err(refusal),
         },
@@ -85,7 +88,7 @@ fn parse(queue: String, json: &[u8]) -> Result<(Add, Unread), Refusal> {
             Err(refusal) => return Err(refusal.at(format_args!("items[{position}]"))),
         }
     }
-    Ok((Add { queue, items: good, partial }, unread))
+    Ok((Add { queue, items: good, partial, batch }, unread))
 }
 
 fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {

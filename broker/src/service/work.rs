@@ -20,10 +20,10 @@ impl Service {
     ) -> Result<Vec<Added>, Refusal> {
         caller.require(Role::Bot, "add")?;
         envelope.check_age()?;
-        let (Add { queue, items, partial }, request) = (add, envelope.request);
+        let (Add { queue, items, partial, batch }, request) = (add, envelope.request);
         self.directory
             .get(&queue)?
-            .ask(move |actor, now| actor.queue.add(request, items, partial, now))
+            .ask(move |actor, now| actor.queue.add_to(request, batch, items, partial, now))
             .await
     }
 

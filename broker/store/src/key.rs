@@ -33,6 +33,14 @@ pub enum Table {
     Changes = 21,
     /// (queue, page, blob)
     Pack = 22,
+    /// (queue, batch)
+    Batch = 32,
+    /// (queue, import)
+    Import = 33,
+    /// (queue, import, part)
+    FilePart = 34,
+    /// (queue, import, block): what became of each row of a stretch of the file.
+    Verdicts = 35,
 }
 
 impl Table {
@@ -45,6 +53,10 @@ impl Table {
         Self::Summary,
         Self::Changes,
         Self::Pack,
+        Self::Batch,
+        Self::Import,
+        Self::FilePart,
+        Self::Verdicts,
     ];
 
     /// The key, or the start of the keys, with these numbers.

@@ -4,6 +4,7 @@
 //! The [`Committer`] merges the rows of all queues into one synced fjall batch. Everything but the
 //! committer reads through [`Disk`], so it runs as well on a snapshot or in a simulation.
 
+pub mod batches;
 mod budget;
 mod cache;
 pub mod catalog;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use botq_engine::{
-    Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, Profile, Progress, Records, ids_of,
-    page_of, slot_of,
+    BatchWrite, Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, Profile, Progress,
+    Records, ids_of, page_of, slot_of,
 };
 use botq_protocol::Headers;
 use hashbrown::HashMap;
@@ -215,6 +215,10 @@ impl Records for QueueStore {
 
     fn put_profile(&mut self, profile: &Profile) {
         self.write(Write::put(Table::Profile.key(&[self.reader.queue]), row::json(profile)));
+    }
+
+    fn write_batch(&mut self, write: BatchWrite<'_>) {
+        self.write(crate::batches::write_of(self.reader.queue, write));
     }
 
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>) {

@@ -22,9 +22,13 @@ pub fn recover_queues(
         let progress: Progress =
             progress.map_or(Ok(Progress::default()), |value| row::from_compact(&value))?;
         let is_used = progress.last_id > 0;
+        let has_batches = progress.last_batch > 0 || progress.last_import > 0;
         let records = QueueStore::new(disk.clone(), number, progress.clone(), cache.clone());
         let mut queue = Queue::resume(number, profile, progress, records, seed());
         restore_answers(&**disk, &mut queue)?;
+        if has_batches {
+            crate::batches::restore(&**disk, &mut queue, now)?;
+        }
         if is_used {
             restore_pages(&**disk, &mut queue, now)?;
         }

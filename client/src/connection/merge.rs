@@ -50,7 +50,7 @@ pub(super) fn add(bundles: &mut Vec<Bundle>, mut call: Call) {
 
 fn is_shareable(request: &Request) -> bool {
     match request {
-        Request::Add(add) => add.partial && add.items.len() == 1,
+        Request::Add(add) => add.partial && add.items.len() == 1 && add.batch.is_none(),
         Request::Settle(settle) => settle.next.is_none() && settle.items.len() == 1,
         // Several queues take turns by the request, so sharing one would change the turns.
         Request::Lock(lock) => lock.max == 1 && lock.queues.len() == 1 && lock.wait <= limits::WAIT,

@@ -40,3 +40,13 @@ super::arguments! {
         pub time_zone: Option<String>,
     }
 }
+
+impl ImportOptions {
+    /// The bytes of its texts.
+    pub fn size(&self) -> usize {
+        let columns =
+            [&self.key_column, &self.priority_column, &self.tags_column, &self.defer_column];
+        let others = [&self.sheet, &self.delimiter, &self.encoding, &self.time_zone];
+        columns.into_iter().chain(others).flatten().map(String::len).sum()
+    }
+}

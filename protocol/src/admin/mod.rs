@@ -1,9 +1,11 @@
 //! Administrative operations. Each is a struct of its arguments and one row of the table below.
 
 mod actions;
+mod batches;
 mod broker;
 mod filter;
 mod import_options;
+mod imports;
 mod items;
 mod queues;
 mod views;
@@ -12,9 +14,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use actions::*;
+pub use batches::*;
 pub use broker::*;
 pub use filter::*;
 pub use import_options::*;
+pub use imports::*;
 pub use items::*;
 pub use queues::*;
 pub use views::*;

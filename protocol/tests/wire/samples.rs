@@ -26,7 +26,8 @@ pub fn requests() -> Vec<(&'static str, Request)> {
         Hello { client: *b"0123456789abcdef", token: "open sesame".into(), bot: "b".into() };
     let full = NewItem::new("{}").key("K-1").tag("région").header("trace", "t").defer(TIME);
     let full = NewItem { status: Some("fresh".into()), ..full.priority(Priority::Lowest) };
-    let add = Add { queue: "invoices".into(), items: vec![NewItem::new("1"), full], partial: true };
+    let items = vec![NewItem::new("1"), full];
+    let add = Add { queue: "invoices".into(), items, partial: true, batch: Some(4) };
     let lock = Lock::any(["a", "a longer name"]).max(9).wait(Span(10)).lease(Span(60_000));
     let result = Some(Bytes::from("done"));
     let update = Update {

@@ -46,6 +46,10 @@ impl Leases {
 }
 
 impl Lease {
+    pub fn ending(now: crate::Now, after: botq_protocol::Span) -> Self {
+        Self { since: now.steady as i64, ends: now.steady + after.0 }
+    }
+
     pub fn held_for(self, steady: u64) -> botq_protocol::Span {
         botq_protocol::Span(steady.saturating_add_signed(self.since.saturating_neg()))
     }

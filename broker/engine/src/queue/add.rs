@@ -21,16 +21,28 @@ impl<R: Records> Queue<R> {
         partial: bool,
         now: Now,
     ) -> Result<Vec<Added>, Error> {
+        self.add_to(request, None, items, partial, now)
+    }
+
+    pub fn add_to(
+        &mut self,
+        request: RequestId,
+        batch: Option<u32>,
+        items: Vec<NewItem>,
+        partial: bool,
+        now: Now,
+    ) -> Result<Vec<Added>, Error> {
         if let Some(Answer::Add(runs)) = self.recall(request, Part::Add, now)? {
             return Ok(from_runs(&runs, nth_outcome));
         }
+        batch.map_or(Ok(()), |batch| self.check_fillable(batch))?;
         let outcomes = self.plan_add(&items, now)?;
         if !partial {
             self.refuse_first_bad(&items, &outcomes)?;
         }
         for (item, outcome) in items.into_iter().zip(&outcomes) {
             if let Added::Added(id) = *outcome {
-                self.insert(id, item, now)?;
+                self.insert(id, item, batch, now)?;
             }
         }
         self.keep(request, Answer::Add(to_runs(&outcomes, nth_outcome)), now);
@@ -117,7 +129,13 @@ impl<R: Records> Queue<R> {
         })
     }
 
-    fn insert(&mut self, id: u64, item: NewItem, now: Now) -> Result<(), Error> {
+    pub(super) fn insert(
+        &mut self,
+        id: u64,
+        item: NewItem,
+        batch: Option<u32>,
+        now: Now,
+    ) -> Result<(), Error> {
         let NewItem { data, key, tags, headers, priority, defer, status } = item;
         let to = self.place_from(defer.map(|when| when.resolve(now.wall)).transpose()?, now);
         let body = self.records.put_blob(id, &data, &headers)?;
@@ -125,7 +143,7 @@ impl<R: Records> Queue<R> {
             self.keys.insert(KeyHash::of(key), page_of(id));
         }
         self.progress.last_id = id;
-        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status, batch: None };
+        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status, batch };
         Ok(self.apply(id, Change::Added(arrival), now)?)
     }
 }

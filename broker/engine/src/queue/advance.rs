@@ -19,6 +19,7 @@ impl<R: Records> Queue<R> {
                 _ => break,
             }
         }
+        self.advance_batches(now);
         if self.profile.paused_until.is_some_and(|until| until <= now.wall) {
             self.resume_locks(now);
         }
@@ -31,6 +32,7 @@ impl<R: Records> Queue<R> {
             [self.next_due(), self.profile.paused_until, self.answers.next_sweep(&self.progress)];
         let by_wall = by_wall.into_iter().flatten().map(|time| time.since(now.wall));
         by_wall
+            .chain(self.batches.next_deadline().map(|ends| Span(ends.saturating_sub(now.steady))))
             .chain(self.leases.first().map(|(ends, _)| Span(ends.saturating_sub(now.steady))))
             .min()
     }

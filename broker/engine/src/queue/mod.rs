@@ -2,13 +2,17 @@
 
 mod add;
 mod advance;
+mod batches;
 mod browse;
 mod check;
 mod configure;
+mod load;
 mod lock;
 mod recover;
+mod reserve;
 mod select;
 mod settle;
+mod upload;
 
 use botq_protocol::admin::Counts;
 use botq_protocol::{State, Time};
@@ -19,6 +23,7 @@ pub use lock::Ask;
 pub use select::Selector;
 
 use crate::answers::Answers;
+use crate::batch::Batches;
 use crate::index::{Census, Keys, Leases, Waiting};
 use crate::{
     Answer, Change, Error, Fault, Item, Now, PageCounts, Part, Place, Profile, Progress, Records,
@@ -35,6 +40,7 @@ pub struct Queue<R> {
     keys: Keys,
     census: Census,
     answers: Answers,
+    batches: Batches,
     random: StdRng,
     /// Whether a lock that found nothing might now find something.
     readied: bool,
@@ -65,6 +71,7 @@ impl<R: Records> Queue<R> {
             keys: Keys::default(),
             census: Census::default(),
             answers: Answers::default(),
+            batches: Batches::default(),
             random: StdRng::from_seed(seed),
             readied: false,
         }
@@ -80,6 +87,7 @@ impl<R: Records> Queue<R> {
 
     /// The records, and the progress that must be stored in the same commit as their writes.
     pub fn storage(&mut self) -> (&mut R, &Progress) {
+        self.batches.save(&mut self.records);
         (&mut self.records, &self.progress)
     }
 
@@ -117,15 +125,20 @@ impl<R: Records> Queue<R> {
 
     /// The one way in which an item changes or is deleted: the record and the indexes move together.
     fn apply(&mut self, id: u64, change: Change, now: Now) -> Result<(), Fault> {
-        let mut before = None;
+        let (mut before, mut batch) = (None, None);
         if !matches!(change, Change::Added(_)) {
             let item = self.records.indexed_item(id)?;
             self.waiting.leave(id, item);
-            before = Some(item.stored_state());
+            self.batches.leave(item);
+            (before, batch) = (Some(item.stored_state()), item.batch);
         }
         let item = self.records.record(id, change)?;
         self.census.shift(page_of(id), before, item.map(Item::stored_state));
-        let Some(item) = item else { return Ok(()) };
+        let Some(item) = item else {
+            self.note_deleted_from(batch, now);
+            return Ok(());
+        };
+        self.batches.enter(id, item, before, now);
         self.readied |= self.waiting.enter(id, item, now.wall);
         if before == Some(State::Locked) && item.hold.is_none() {
             self.leases.remove(id);

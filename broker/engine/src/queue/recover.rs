@@ -24,6 +24,7 @@ impl<R: Records> Queue<R> {
             ids_of(page).zip(items).filter_map(|(id, slot)| Some((id, slot.as_ref()?)))
         {
             self.waiting.enter(id, item, now.wall);
+            self.batches.note_due(item);
             if let Some(hold) = item.hold {
                 self.leases.set(id, lease_after_restart(hold, now));
             }
@@ -36,7 +37,7 @@ impl<R: Records> Queue<R> {
     }
 }
 
-fn lease_after_restart(hold: Hold, now: Now) -> Lease {
+pub(super) fn lease_after_restart(hold: Hold, now: Now) -> Lease {
     let left = match hold.ends.since(now.wall) {
         Span::ZERO => GRACE,
         left => left.max(TIME_TO_RECONNECT),

@@ -1,0 +1,96 @@
+//! An import's record, and the verdict on each of its rows.
+
+use botq_protocol::admin::{
+    FileFormat, ImportInfo, ImportOptions, ImportRow, RowCounts, RowOutcome,
+};
+use botq_protocol::{Code, NewItem};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Import {
+    pub info: ImportInfo,
+    pub options: ImportOptions,
+    pub partial: bool,
+    pub again: bool,
+    /// How many parts of the file and blocks of verdicts are stored.
+    pub parts: u32,
+    pub blocks: u32,
+    /// The cursor from which loading goes on, and what became of the rows before it.
+    pub loaded_blocks: u32,
+    pub loaded: RowCounts,
+    /// Tells a file that was imported before.
+    pub digest: Option<[u8; 16]>,
+    /// The first and last id among the other items that its rows met, whose text it may hold.
+    pub ids: Option<(u64, u64)>,
+    /// The file is deleted, or will be as soon as it is loaded.
+    pub is_erased: bool,
+}
+
+/// What reading a file to its end has shown.
+pub struct Findings {
+    pub format: FileFormat,
+    pub notes: Vec<String>,
+    pub first_rejected: Option<ImportRow>,
+}
+
+/// A row's number, and its item unless its fate is known without asking the queue.
+pub type Candidate = (u64, Result<NewItem, Fate>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub row: u64,
+    pub fate: Fate,
+}
+
+/// Stored: add variants only at the end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fate {
+    /// It has passed the check, and is not loaded yet.
+    New,
+    Added(u64),
+    Duplicate(u64),
+    /// The item with this id has its key, with other data.
+    Conflict(u64, String),
+    /// The row with this number has its key and data.
+    Repeated(u64),
+    /// With a message that names the row.
+    Bad(String),
+}
+
+impl Fate {
+    pub fn outcome(&self) -> RowOutcome {
+        match self {
+            Self::New | Self::Added(_) => RowOutcome::Added,
+            Self::Duplicate(_) => RowOutcome::Duplicate,
+            Self::Repeated(_) => RowOutcome::Repeated,
+            Self::Conflict(..) | Self::Bad(_) => RowOutcome::Rejected,
+        }
+    }
+
+    /// The item that has the row's key.
+    pub fn id(&self) -> Option<u64> {
+        match *self {
+            Self::Added(id) | Self::Duplicate(id) | Self::Conflict(id, _) => Some(id),
+            Self::New | Self::Repeated(_) | Self::Bad(_) => None,
+        }
+    }
+}
+
+impl Verdict {
+    pub fn describe(&self) -> ImportRow {
+        let Self { row, ref fate } = *self;
+        let (code, reason) = match fate {
+            Fate::New | Fate::Added(_) => (None, String::new()),
+            Fate::Duplicate(id) => {
+                (None, format!("row {row} is in the queue already, as item {id}"))
+            }
+            Fate::Repeated(first) => (None, format!("row {row} repeats row {first}")),
+            Fate::Conflict(id, key) => (
+                Some(Code::Conflict),
+                format!("row {row}: the key {key:?} is taken by item {id}, with different data"),
+            ),
+            Fate::Bad(message) => (Some(Code::Invalid), message.clone()),
+        };
+        ImportRow { row, outcome: fate.outcome(), id: fate.id(), code, reason }
+    }
+}
