@@ -44,6 +44,12 @@ pub struct Settings {
     pub on_expiry: OnExpiry,
     /// How long renewals can keep one lock alive before the item goes to review.
     pub max_hold: Span,
+    /// How long completed items are kept. For ever if absent.
+    pub keep_completed: Option<Span>,
+    /// How long dropped and cancelled items are kept. For ever if absent.
+    pub keep_failed: Option<Span>,
+    /// Whether `keep_failed` covers items in the state `failed` too, which nobody has dealt with.
+    pub keep_failed_covers_unresolved: bool,
 }
 
 impl Default for Settings {
@@ -58,6 +64,9 @@ impl Default for Settings {
             lease: Span::minutes(30),
             on_expiry: OnExpiry::Retry,
             max_hold: Span::hours(24),
+            keep_completed: None,
+            keep_failed: None,
+            keep_failed_covers_unresolved: false,
         }
     }
 }
@@ -76,6 +85,21 @@ impl Settings {
             .map_err(|error| Refusal::invalid(format!("setting {error}")))?;
         settings.check()?;
         Ok(settings)
+    }
+
+    /// How long an item stays in `state` before it is deleted, if it ever is.
+    #[inline]
+    pub fn keep(&self, state: State) -> Option<Span> {
+        match state {
+            State::Completed => self.keep_completed,
+            State::Dropped | State::Cancelled => self.keep_failed,
+            State::Failed => self.keep_failed.filter(|_| self.keep_failed_covers_unresolved),
+            State::Pending | State::Deferred | State::Locked | State::Review => None,
+        }
+    }
+
+    pub fn shortest_keep(&self) -> Option<Span> {
+        self.keep_completed.into_iter().chain(self.keep_failed).min()
     }
 
     /// Every setting, by name.

@@ -2,6 +2,7 @@
 //!
 //! A change holds decided values, so applying it needs no setting, clock or other item.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use botq_protocol::admin::Verb;
@@ -9,6 +10,7 @@ use botq_protocol::{CompletionKind, Failure, Priority, Receipt, ReviewKind, Span
 use serde::{Deserialize, Serialize};
 
 use crate::BlobId;
+use crate::statistics::Ending;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
@@ -124,6 +126,22 @@ pub enum Place {
 }
 
 impl Change {
+    /// The failure that this change gives its item.
+    #[inline]
+    pub fn failure(&self) -> Option<Cow<'_, Failure>> {
+        match self {
+            Self::Ended { outcome, .. } => outcome.failure(),
+            Self::Acted(act) => act.failure.as_ref().map(Cow::Borrowed),
+            _ => None,
+        }
+    }
+
+    /// Whether the item no longer has its key after this change.
+    #[inline]
+    pub(crate) fn ends_key(&self) -> bool {
+        matches!(self, Self::Deleted) || matches!(self, Self::Acted(act) if act.key.is_some())
+    }
+
     /// The blobs that this change keeps alive.
     pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
         let blobs = match self {
@@ -148,27 +166,28 @@ impl Outcome {
     }
 
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Completed { kind, .. } => kind.into(),
-            Self::Failed(failure) => failure.kind.into(),
-            Self::Deferred => "deferred",
-            Self::Released => "released",
-            Self::Expired => "expired",
-            Self::HeldTooLong => "held_too_long",
-            Self::Unlocked => "unlocked",
-            Self::Aborted => "aborted",
-        }
+        Ending::of(self).into()
     }
 
     /// What the next holder is told went wrong.
-    pub fn into_failure(self) -> Option<Failure> {
-        let system = |reason: &str| Some(Failure { reason: reason.into(), ..Failure::default() });
+    #[inline]
+    pub fn failure(&self) -> Option<Cow<'_, Failure>> {
+        let system = |reason: &str| {
+            Some(Cow::Owned(Failure { reason: reason.into(), ..Failure::default() }))
+        };
         match self {
-            Self::Failed(failure) => Some(failure),
+            Self::Failed(failure) => Some(Cow::Borrowed(failure)),
             Self::Expired => system("the lease ran out"),
             Self::HeldTooLong => system("the lock was held for longer than max_hold"),
             Self::Completed { .. } | Self::Deferred | Self::Released => None,
             Self::Unlocked | Self::Aborted => None,
+        }
+    }
+
+    pub fn into_failure(self) -> Option<Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            other => other.failure().map(Cow::into_owned),
         }
     }
 }

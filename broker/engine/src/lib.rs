@@ -13,6 +13,9 @@ mod item;
 mod profile;
 mod queue;
 mod records;
+mod redact;
+mod sheet;
+pub mod statistics;
 mod tag_filter;
 mod text;
 
@@ -27,6 +30,7 @@ pub use item::{Hold, Item, Notes};
 pub use profile::{Profile, Progress};
 pub use queue::{Ask, Queue, Selector};
 pub use records::{Blob, BlobId, Fault, PAGE_ITEMS, Records, ids_of, page_of, slot_of};
+pub use sheet::Sheet;
 pub use tag_filter::TagFilter;
 pub use text::fold_case;
 

@@ -3,6 +3,8 @@
 use botq_protocol::{Settings, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::statistics::Measures;
+
 /// What people set. It changes seldom.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
@@ -37,6 +39,10 @@ pub struct Progress {
     pub last_ready: Time,
     /// The first and last day that has keyed answers.
     pub keyed_days: Option<(u32, u32)>,
+    /// What no sheet has counted yet.
+    pub recent: Measures,
+    /// The totals in `recent` are those from this time to the end of its minute.
+    pub recent_since: Time,
     pub last_batch: u32,
     pub last_import: u32,
 }

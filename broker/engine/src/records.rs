@@ -6,7 +6,7 @@ use botq_protocol::{Code, Headers, Refusal};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{BatchWrite, Change, Item, KeptAnswer, KeyedAnswer, Profile};
+use crate::{BatchWrite, Change, Item, KeptAnswer, KeyedAnswer, PageSummary, Profile, Sheet};
 
 /// Items are stored, cached and summarised in pages of this many consecutive ids.
 pub const PAGE_ITEMS: usize = 256;
@@ -61,6 +61,12 @@ pub trait Records {
     /// The item's changes, oldest first.
     fn history(&mut self, id: u64) -> Result<Vec<Change>, Fault>;
 
+    /// Present if the page is full and its items are all finished. Spares reading the page.
+    fn summary(&mut self, page: u64) -> Result<Option<PageSummary>, Fault>;
+
+    /// Deletes a page that has a summary. Gives the number of rows that it had to look up.
+    fn drop_page(&mut self, page: u64) -> Result<usize, Fault>;
+
     fn blob(&mut self, id: u64, blob: BlobId) -> Result<Blob, Fault>;
 
     fn put_blob(&mut self, id: u64, data: &[u8], headers: &Headers) -> Result<BlobId, Fault>;
@@ -68,6 +74,8 @@ pub trait Records {
     fn put_profile(&mut self, profile: &Profile);
 
     fn write_batch(&mut self, write: BatchWrite<'_>);
+
+    fn put_sheet(&mut self, sheet: &Sheet);
 
     /// Fills one of the queue's numbered places for answers, or empties it.
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>);

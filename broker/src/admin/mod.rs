@@ -5,6 +5,7 @@ mod filter;
 mod item;
 mod listing;
 mod queue;
+mod statistics;
 mod status;
 
 use std::time::Duration;

@@ -6,6 +6,7 @@ mod item_info;
 mod items;
 mod lock;
 mod queues;
+mod statistics;
 mod status;
 mod views;
 mod walk;

@@ -39,6 +39,10 @@ impl PageCache {
         self.pages.is_empty()
     }
 
+    pub fn peek(&self, number: u64) -> Option<&Page> {
+        self.pages.get(&number).map(|cached| &cached.page)
+    }
+
     #[inline]
     pub fn get(
         &mut self,

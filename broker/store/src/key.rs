@@ -33,6 +33,8 @@ pub enum Table {
     Changes = 21,
     /// (queue, page, blob)
     Pack = 22,
+    /// (queue, the two numbers of its name)
+    Sheet = 40,
     /// (queue, batch)
     Batch = 32,
     /// (queue, import)
@@ -53,6 +55,7 @@ impl Table {
         Self::Summary,
         Self::Changes,
         Self::Pack,
+        Self::Sheet,
         Self::Batch,
         Self::Import,
         Self::FilePart,

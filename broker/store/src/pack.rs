@@ -67,6 +67,16 @@ impl Pack<Slice> {
         }
         Ok(Self { row, starts })
     }
+
+    /// The row with the blobs of `slots` alone.
+    pub fn trimmed(&self, slots: &[usize]) -> Result<Slice, Fault> {
+        let mut pack = Pack::new();
+        for &slot in slots {
+            let Blob { data, headers } = self.blob(slot)?;
+            pack.push(slot, &data, &headers);
+        }
+        Ok(pack.into_row())
+    }
 }
 
 impl Pack<Vec<u8>> {

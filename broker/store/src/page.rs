@@ -1,6 +1,6 @@
 //! One page: its log of changes, and the items that they fold to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use botq_engine::{BlobId, Change, Fault, Item, PAGE_ITEMS, PageSummary, history};
 
@@ -25,7 +25,12 @@ pub struct Page {
     text_bytes: usize,
     next_blob: u64,
     has_summary: bool,
+    /// Whether its rows hold something of an item that has been deleted since.
+    has_remains: bool,
 }
+
+/// The packs that a rewrite took blobs from, with the slots that are left in each.
+pub(crate) type Trims = Vec<(BlobId, Vec<usize>)>;
 
 impl Page {
     pub(crate) fn empty(queue: u32, number: u64) -> Self {
@@ -39,6 +44,7 @@ impl Page {
             text_bytes: 0,
             next_blob: 0,
             has_summary: false,
+            has_remains: false,
         }
     }
 
@@ -109,7 +115,11 @@ impl Page {
         let concerns_it = |entry: &Result<crate::log::Entry, Fault>| {
             entry.as_ref().map_or(true, |entry| entry.slots.contains(&slot))
         };
-        self.log.entries().filter(concerns_it).map(|entry| entry?.change()).collect()
+        let mut history = Vec::new();
+        for entry in self.log.entries().filter(concerns_it) {
+            extend_history(&mut history, entry?.change()?);
+        }
+        Ok(history)
     }
 
     /// Every slot's history, in one pass.
@@ -118,7 +128,9 @@ impl Page {
         for entry in self.log.entries() {
             let entry = entry?;
             let change = entry.change()?;
-            histories[entry.slots].iter_mut().for_each(|history| history.push(change.clone()));
+            histories[entry.slots]
+                .iter_mut()
+                .for_each(|history| extend_history(history, change.clone()));
         }
         Ok(histories)
     }
@@ -134,6 +146,7 @@ impl Page {
         row::append(&change, scratch);
         self.log.push(slot, scratch);
         self.text_bytes += scratch.len();
+        self.has_remains |= matches!(change, Change::Deleted);
         fold(&mut self.items, slot, change)
     }
 
@@ -152,15 +165,16 @@ impl Page {
         self.items.len() == PAGE_ITEMS && !items.any(|item| item.stored_state().is_open())
     }
 
-    /// Turns what was recorded since the last call into writes. True if the page was rewritten.
-    pub(crate) fn seal(&mut self, writes: &mut Vec<Write>) -> Result<bool, Fault> {
+    /// Turns what was recorded since the last call into writes. If the page was rewritten, gives
+    /// what must become of its packs.
+    pub(crate) fn seal(&mut self, writes: &mut Vec<Write>) -> Result<Option<Trims>, Fault> {
         let is_overgrown = self.rows >= MOST_ROWS
             || self.rows > 0 && self.log.len() > 2 * self.first_row_bytes + SLACK_BYTES;
-        if is_overgrown {
-            self.rewrite(writes)?;
+        let trims = (is_overgrown || self.has_remains).then(|| self.rewrite(writes)).transpose()?;
+        if !self.items.is_empty() {
+            writes.push(Write::put(self.row_key(self.rows), self.log.seal()));
+            self.count_row();
         }
-        writes.push(Write::put(self.row_key(self.rows), self.log.seal()));
-        self.count_row();
 
         let is_finished = self.is_finished();
         if is_finished || self.has_summary {
@@ -169,23 +183,18 @@ impl Page {
                 .push(Write { key: Table::Summary.key(&[self.queue, self.number as u32]), value });
             self.has_summary = is_finished;
         }
-        Ok(is_overgrown)
+        Ok(trims)
     }
 
-    /// Starts the log afresh with shortened histories, and deletes the rows and packs that it outdates.
-    fn rewrite(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
-        let histories = self.histories()?;
-        let mut unused: BTreeSet<BlobId> =
-            histories.iter().flatten().flat_map(Change::blobs).collect();
-        let histories: Vec<_> = histories.into_iter().map(history::shorten).collect();
-        for blob in histories.iter().flatten().flat_map(Change::blobs) {
-            unused.remove(&blob);
-        }
-        writes.extend(
-            unused.into_iter().map(|blob| Write::delete(key::pack(self.queue, self.number, blob))),
-        );
-        writes.extend((1..self.rows).map(|row| Write::delete(self.row_key(row))));
+    /// Starts the log afresh with shortened histories, and deletes the rows that it outdates.
+    fn rewrite(&mut self, writes: &mut Vec<Write>) -> Result<Trims, Fault> {
+        let histories: Vec<_> = self.histories()?.into_iter().map(history::shorten).collect();
+        let trims = self.trims(&histories)?;
+        let has_items = self.items.iter().any(Option::is_some);
+        let outdated = u32::from(has_items)..self.rows;
+        writes.extend(outdated.map(|row| Write::delete(self.row_key(row))));
 
+        let is_last_deleted = matches!(self.items.get(PAGE_ITEMS - 1), Some(None));
         *self = Self {
             has_summary: self.has_summary,
             next_blob: self.next_blob,
@@ -202,11 +211,43 @@ impl Page {
             }
             histories.retain(|(_, history)| history.len() > 0);
         }
-        Ok(())
+        // This marks the page as full, which it must be to have a summary.
+        if has_items && is_last_deleted {
+            self.record(PAGE_ITEMS - 1, Change::Deleted, &mut scratch)?;
+        }
+        self.has_remains = false;
+        Ok(trims)
+    }
+
+    /// For the packs with blobs that the log names and `histories` do not. A pack must hold no
+    /// others, since an erasure finds an item's blobs by its history.
+    fn trims(&self, histories: &[Vec<Change>]) -> Result<Trims, Fault> {
+        let mut kept = BTreeSet::new();
+        for (slot, history) in histories.iter().enumerate() {
+            kept.extend(history.iter().flat_map(Change::blobs).map(|blob| (blob, slot)));
+        }
+        let mut trims = BTreeMap::new();
+        for entry in self.log.entries() {
+            let entry = entry?;
+            for blob in entry.change()?.blobs() {
+                if entry.slots.clone().any(|slot| !kept.contains(&(blob, slot))) {
+                    let left = kept.range((blob, 0)..(blob, PAGE_ITEMS)).map(|(_, slot)| *slot);
+                    trims.entry(blob).or_insert_with(|| left.collect());
+                }
+            }
+        }
+        Ok(trims.into_iter().collect())
     }
 
     fn row_key(&self, row: u32) -> Slice {
         Table::Changes.key(&[self.queue, self.number as u32, row])
+    }
+}
+
+fn extend_history(history: &mut Vec<Change>, change: Change) {
+    match change {
+        Change::Deleted => history.clear(),
+        change => history.push(change),
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use botq_engine::{
-    BatchWrite, Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, Profile, Progress,
-    Records, ids_of, page_of, slot_of,
+    BatchWrite, Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, PageSummary, Profile,
+    Progress, Records, Sheet, ids_of, page_of, slot_of,
 };
 use botq_protocol::Headers;
 use hashbrown::HashMap;
@@ -89,12 +89,16 @@ impl QueueStore {
         let number = self.flushed + 1;
         for page in std::mem::take(&mut self.changed) {
             let cached = self.cached(page)?;
-            let was_rewritten = cached.page.seal(&mut writes)?;
+            let trims = cached.page.seal(&mut writes)?;
             cached.recharge();
-            if cached.page.is_finished() {
+            if cached.page.is_finished() || cached.page.items().is_empty() {
                 self.finished.push_back((number, page));
             }
-            if was_rewritten {
+            if let Some(trims) = trims {
+                for (blob, slots) in trims {
+                    self.trim_pack(key::pack(self.reader.queue, page, blob), &slots)?;
+                }
+                writes.append(&mut self.writes);
                 // The numbers of deleted packs can be given out again.
                 self.reader.forget_packs();
             }
@@ -162,6 +166,24 @@ impl QueueStore {
         self.put_readable(key::pack(self.reader.queue, page, blob), pack.into_row());
     }
 
+    fn trim_pack(&mut self, key: Slice, slots: &[usize]) -> Result<(), Fault> {
+        if slots.is_empty() {
+            self.write(Write::delete(key));
+        } else {
+            let row =
+                self.readable(&key)?.ok_or_else(|| row::damaged("a pack", "it is missing"))?;
+            self.put_readable(key, Pack::read(row)?.trimmed(slots)?);
+        }
+        Ok(())
+    }
+
+    fn readable(&self, key: &Slice) -> Result<Option<Slice>, Fault> {
+        match self.uncommitted.get(key) {
+            Some((_, row)) => Ok(Some(row.clone())),
+            None => self.reader.disk.get(key),
+        }
+    }
+
     fn put_readable(&mut self, key: Slice, value: Slice) {
         self.uncommitted.insert(key.clone(), (self.flushed + 1, value.clone()));
         self.writes.push(Write::put(key, value));
@@ -185,6 +207,33 @@ impl Records for QueueStore {
 
     fn history(&mut self, id: u64) -> Result<Vec<Change>, Fault> {
         self.cached(page_of(id))?.page.history(slot_of(id))
+    }
+
+    fn summary(&mut self, page: u64) -> Result<Option<PageSummary>, Fault> {
+        if let Some(page) = self.pages.peek(page) {
+            return Ok(page.is_finished().then(|| PageSummary::of(page.items())));
+        }
+        let found = self.reader.disk.get(&Table::Summary.key(&[self.reader.queue, page as u32]))?;
+        found.map(|found| row::from_compact(&found)).transpose()
+    }
+
+    fn drop_page(&mut self, page: u64) -> Result<usize, Fault> {
+        // Only the cached page knows of the rows that are not on disk yet.
+        if self.pages.peek(page).is_some() {
+            ids_of(page).try_for_each(|id| self.record(id, Change::Deleted).map(drop))?;
+            return Ok(0);
+        }
+        let (queue, before) = (self.reader.queue, self.writes.len());
+        self.write(Write::delete(Table::Summary.key(&[queue, page as u32])));
+        for table in [Table::Changes, Table::Pack] {
+            for key in self.reader.disk.keys(table.range(&[queue, page as u32])) {
+                self.write(Write::delete(key?));
+            }
+        }
+        // An empty page hides the rows until they are gone.
+        self.pages.get(page, self.durable, || Ok(Page::empty(queue, page)))?;
+        self.page_to_change(page)?;
+        Ok(self.writes.len() - before)
     }
 
     fn blob(&mut self, id: u64, blob: BlobId) -> Result<Blob, Fault> {
@@ -221,6 +270,12 @@ impl Records for QueueStore {
         self.write(crate::batches::write_of(self.reader.queue, write));
     }
 
+    fn put_sheet(&mut self, sheet: &Sheet) {
+        let [kind, number] = sheet.name();
+        let key = Table::Sheet.key(&[self.reader.queue, kind, number]);
+        self.write(Write::put(key, row::compact(sheet)));
+    }
+
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>) {
         self.write(Write {
             key: Table::Answer.key(&[self.reader.queue, slot]),
@@ -229,11 +284,7 @@ impl Records for QueueStore {
     }
 
     fn keyed_answer(&mut self, day: u32, key: [u8; 16]) -> Result<Option<KeyedAnswer>, Fault> {
-        let key = self.keyed_answer_key(day, key);
-        let found = match self.uncommitted.get(&key) {
-            Some((_, row)) => Some(row.clone()),
-            None => self.reader.disk.get(&key)?,
-        };
+        let found = self.readable(&self.keyed_answer_key(day, key))?;
         found.map(|found| row::from_compact(&found)).transpose()
     }
 

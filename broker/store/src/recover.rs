@@ -30,6 +30,9 @@ pub fn recover_queues(
             crate::batches::restore(&**disk, &mut queue, now)?;
         }
         if is_used {
+            for row in disk.rows(Table::Sheet.range(&[number])) {
+                queue.restore_sheet(row::from_compact(&row?.1)?);
+            }
             restore_pages(&**disk, &mut queue, now)?;
         }
         Ok(queue)

@@ -8,6 +8,7 @@ mod import_options;
 mod imports;
 mod items;
 mod queues;
+mod statistics;
 mod views;
 
 use serde::Serialize;
@@ -21,6 +22,7 @@ pub use import_options::*;
 pub use imports::*;
 pub use items::*;
 pub use queues::*;
+pub use statistics::*;
 pub use views::*;
 
 crate::names! {
@@ -59,6 +61,7 @@ macro_rules! for_each_operation {
             GetView -> View, "view.show", Viewer, GET "/v1/views/{name}";
             SaveView -> View, "view.save", Editor, PUT "/v1/views/{name}";
             DeleteView -> View, "view.delete", Editor, DELETE "/v1/views/{name}";
+            GetStatistics -> Statistics, "queue.stats", Viewer, GET "/v1/queues/{queue}/stats";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
             GetItem -> ItemInfo, "item.show", Viewer, GET "/v1/queues/{queue}/items/{id}";
         }

@@ -1,9 +1,10 @@
-//! How many items each page has in each stored state, so that readers can skip pages.
+//! How many items each page has in each stored state, so that readers can skip pages, and when they
+//! finished, so that retention can.
 
 use std::collections::BTreeMap;
 
-use botq_protocol::State;
 use botq_protocol::admin::Counts;
+use botq_protocol::{Settings, State, Time};
 use serde::{Deserialize, Serialize};
 
 use super::KeyHash;
@@ -14,14 +15,57 @@ pub struct PageCounts([u16; State::ALL.len()]);
 
 impl PageCounts {
     pub fn has(self, wanted: impl Fn(State) -> bool) -> bool {
-        State::ALL.iter().any(|&state| self.0[state as usize] > 0 && wanted(state))
+        self.states().any(wanted)
+    }
+
+    pub fn of(self, state: State) -> u64 {
+        self.0[state as usize].into()
+    }
+
+    fn states(self) -> impl Iterator<Item = State> {
+        State::ALL.iter().copied().filter(move |&state| self.of(state) > 0)
     }
 }
 
-/// All that start-up needs of a page whose items are all finished.
+/// Bounds on when a page's items finished. An item that leaves does not narrow them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finishes {
+    /// For each of the three spans for which items are kept.
+    earliest: [Time; 3],
+    latest: Time,
+}
+
+impl Default for Finishes {
+    fn default() -> Self {
+        Self { earliest: [Time::MAX; 3], latest: Time(0) }
+    }
+}
+
+impl Finishes {
+    fn class(state: State) -> Option<usize> {
+        match state {
+            State::Completed => Some(0),
+            State::Failed => Some(1),
+            State::Dropped | State::Cancelled => Some(2),
+            State::Pending | State::Deferred | State::Locked | State::Review => None,
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, item: &Item) {
+        if let Some(class) = Self::class(item.stored_state()) {
+            self.earliest[class] = self.earliest[class].min(item.moved);
+            self.latest = self.latest.max(item.moved);
+        }
+    }
+}
+
+/// All that start-up and retention need of a page whose items are all finished.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PageSummary {
     pub counts: PageCounts,
+    pub finishes: Finishes,
+    pub has_batch: bool,
     pub keys: Vec<KeyHash>,
 }
 
@@ -30,37 +74,54 @@ impl PageSummary {
         let mut summary = Self::default();
         for item in items.iter().flatten() {
             summary.counts.0[item.stored_state() as usize] += 1;
+            summary.finishes.note(item);
+            summary.has_batch |= item.batch.is_some();
             summary.keys.extend(item.key.as_deref().map(KeyHash::of));
         }
         summary
     }
 }
 
+/// Has only the pages that hold items.
 #[derive(Default)]
 pub(crate) struct Census {
-    pages: BTreeMap<u64, PageCounts>,
+    pages: BTreeMap<u64, (PageCounts, Finishes)>,
     totals: Counts,
 }
 
 impl Census {
-    pub fn shift(&mut self, page: u64, from: Option<State>, to: Option<State>) {
-        let counts = self.pages.entry(page).or_default();
+    /// `to` is the item as it is now, unless it is deleted.
+    pub fn shift(&mut self, page: u64, from: Option<State>, to: Option<&Item>) {
+        let (counts, finishes) = self.pages.entry(page).or_default();
         if let Some(from) = from {
             counts.0[from as usize] -= 1;
             self.totals[from] -= 1;
         }
-        if let Some(to) = to {
-            counts.0[to as usize] += 1;
-            self.totals[to] += 1;
+        if let Some(item) = to {
+            counts.0[item.stored_state() as usize] += 1;
+            self.totals[item.stored_state()] += 1;
+            finishes.note(item);
         } else if *counts == PageCounts::default() {
             self.pages.remove(&page);
         }
     }
 
-    pub fn restore(&mut self, page: u64, counts: PageCounts) {
-        self.pages.insert(page, counts);
-        for &state in State::ALL {
-            self.totals[state] += u64::from(counts.0[state as usize]);
+    pub fn restore(&mut self, page: u64, summary: &PageSummary) {
+        self.pages.insert(page, (summary.counts, summary.finishes));
+        State::ALL.iter().for_each(|&state| self.totals[state] += summary.counts.of(state));
+    }
+
+    pub fn remove(&mut self, page: u64) -> PageCounts {
+        let (counts, _) = self.pages.remove(&page).unwrap_or_default();
+        State::ALL.iter().for_each(|&state| self.totals[state] -= counts.of(state));
+        counts
+    }
+
+    /// Narrows the page's finishes to those of `items`.
+    pub fn date(&mut self, page: u64, items: &[Option<Item>]) {
+        if let Some((_, finishes)) = self.pages.get_mut(&page) {
+            *finishes = Finishes::default();
+            items.iter().flatten().for_each(|item| finishes.note(item));
         }
     }
 
@@ -69,10 +130,31 @@ impl Census {
     }
 
     pub fn of_page(&self, page: u64) -> PageCounts {
-        self.pages.get(&page).copied().unwrap_or_default()
+        self.pages.get(&page).map(|(counts, _)| *counts).unwrap_or_default()
     }
 
     pub fn pages_from(&self, first: u64) -> impl Iterator<Item = (u64, PageCounts)> {
-        self.pages.range(first..).map(|(&page, &counts)| (page, counts))
+        self.pages.range(first..).map(|(&page, &(counts, _))| (page, counts))
+    }
+
+    /// Each page, with a time before which retention deletes none of its items, if it ever does.
+    pub fn dues_from(
+        &self,
+        first: u64,
+        settings: &Settings,
+    ) -> impl Iterator<Item = (u64, Option<Time>)> {
+        self.pages.range(first..).map(|(&page, (counts, finishes))| {
+            let due =
+                |state| Some(finishes.earliest[Finishes::class(state)?] + settings.keep(state)?);
+            (page, counts.states().filter_map(due).min())
+        })
+    }
+
+    /// Whether retention is sure to delete all of the page's items by `now`.
+    pub fn is_all_due(&self, page: u64, settings: &Settings, now: Time) -> bool {
+        self.pages.get(&page).is_some_and(|(counts, finishes)| {
+            !counts
+                .has(|state| settings.keep(state).is_none_or(|keep| finishes.latest + keep > now))
+        })
     }
 }

@@ -43,6 +43,17 @@ impl Keys {
             .or_insert(entry);
     }
 
+    pub fn remove(&mut self, hash: KeyHash, page: u64) {
+        let (shard, print) = hash.shard_and_print();
+        let Some(table) = self.shards.get_mut(shard) else { return };
+        if let Ok(entry) = table.find_entry(spread(print), |other| *other == (print, page as u32)) {
+            entry.remove();
+        }
+        if table.len() < table.capacity() / 8 {
+            table.shrink_to(2 * table.len(), |(print, _)| spread(*print));
+        }
+    }
+
     pub fn pages(&self, hash: KeyHash) -> impl Iterator<Item = u64> {
         let (shard, print) = hash.shard_and_print();
         let entries = self

@@ -8,6 +8,18 @@ use crate::{Change, Fault, Now, Outcome, Place, Records};
 /// Bounds on one step, so that a million deadlines at one instant hold nobody up for long.
 const LEASES_PER_STEP: usize = 2000;
 const DUE_GROUPS_PER_STEP: usize = 10_000;
+const REST: Span = Span::millis(2);
+
+/// The pause between steps of long chores. Without it each waiting command would pay for a step.
+#[derive(Default)]
+pub(super) enum Rest {
+    #[default]
+    Over,
+    /// A step was the last thing done, and when it ended is not known yet.
+    Beginning,
+    /// On the steady clock.
+    Until(u64),
+}
 
 impl<R: Records> Queue<R> {
     /// Does a bounded share of what is due. [`next_wake`](Self::next_wake) is zero if more is.
@@ -23,6 +35,7 @@ impl<R: Records> Queue<R> {
         if self.profile.paused_until.is_some_and(|until| until <= now.wall) {
             self.resume_locks(now);
         }
+        self.do_chores(now)?;
         self.answers.sweep(&mut self.progress, &mut self.records, now.wall)
     }
 
@@ -34,7 +47,26 @@ impl<R: Records> Queue<R> {
         by_wall
             .chain(self.batches.next_deadline().map(|ends| Span(ends.saturating_sub(now.steady))))
             .chain(self.leases.first().map(|(ends, _)| Span(ends.saturating_sub(now.steady))))
+            .chain(self.next_chore(now))
             .min()
+    }
+
+    fn next_chore(&self, now: Now) -> Option<Span> {
+        let due = self.retention.next_wake(now)?;
+        Some(match self.rest {
+            Rest::Until(end) => due.max(Span(end.saturating_sub(now.steady))),
+            Rest::Over | Rest::Beginning => due,
+        })
+    }
+
+    fn do_chores(&mut self, now: Now) -> Result<(), Fault> {
+        if matches!(self.rest, Rest::Beginning) {
+            self.rest = Rest::Until(now.steady + REST.0);
+        } else if self.next_chore(now) == Some(Span::ZERO) {
+            self.rest = Rest::Beginning;
+            self.retain_step(now)?;
+        }
+        Ok(())
     }
 
     /// Ends a lock that its holder did not end.

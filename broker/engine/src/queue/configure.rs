@@ -8,7 +8,10 @@ use crate::{Now, Profile, Records};
 impl<R: Records> Queue<R> {
     pub fn configure(&mut self, patch: &SettingsPatch, now: Now) -> Result<(), Refusal> {
         let settings = self.profile.settings.patched(patch)?;
-        self.set_profile(Profile { settings, ..self.profile.clone() }, now);
+        if settings != self.profile.settings {
+            self.set_profile(Profile { settings, ..self.profile.clone() }, now);
+            self.plan_retention();
+        }
         Ok(())
     }
 

@@ -8,8 +8,10 @@ mod check;
 mod configure;
 mod load;
 mod lock;
+mod measure;
 mod recover;
 mod reserve;
+mod retain;
 mod select;
 mod settle;
 mod upload;
@@ -22,12 +24,15 @@ use rand::rngs::StdRng;
 pub use lock::Ask;
 pub use select::Selector;
 
+use self::advance::Rest;
+use self::measure::Figures;
+use self::retain::Retention;
 use crate::answers::Answers;
 use crate::batch::Batches;
 use crate::index::{Census, Keys, Leases, Waiting};
 use crate::{
-    Answer, Change, Error, Fault, Item, Now, PageCounts, Part, Place, Profile, Progress, Records,
-    RequestId, page_of,
+    Answer, Change, Error, Fault, Item, KeyHash, Now, PageCounts, Part, Place, Profile, Progress,
+    Records, RequestId, page_of,
 };
 
 pub struct Queue<R> {
@@ -38,7 +43,12 @@ pub struct Queue<R> {
     waiting: Waiting,
     leases: Leases,
     keys: Keys,
+    /// Keys that items have lost, which the index has until they are tidied.
+    lost_keys: Vec<(u64, KeyHash)>,
     census: Census,
+    figures: Figures,
+    retention: Retention,
+    rest: Rest,
     answers: Answers,
     batches: Batches,
     random: StdRng,
@@ -61,7 +71,7 @@ impl<R: Records> Queue<R> {
         records: R,
         seed: [u8; 32],
     ) -> Self {
-        Self {
+        let mut queue = Self {
             number,
             profile,
             progress,
@@ -69,12 +79,18 @@ impl<R: Records> Queue<R> {
             waiting: Waiting::default(),
             leases: Leases::default(),
             keys: Keys::default(),
+            lost_keys: Vec::new(),
             census: Census::default(),
+            figures: Figures::default(),
+            retention: Retention::default(),
+            rest: Rest::default(),
             answers: Answers::default(),
             batches: Batches::default(),
             random: StdRng::from_seed(seed),
             readied: false,
-        }
+        };
+        queue.plan_retention();
+        queue
     }
 
     pub fn number(&self) -> u32 {
@@ -125,23 +141,45 @@ impl<R: Records> Queue<R> {
 
     /// The one way in which an item changes or is deleted: the record and the indexes move together.
     fn apply(&mut self, id: u64, change: Change, now: Now) -> Result<(), Fault> {
-        let (mut before, mut batch) = (None, None);
-        if !matches!(change, Change::Added(_)) {
-            let item = self.records.indexed_item(id)?;
-            self.waiting.leave(id, item);
-            self.batches.leave(item);
-            (before, batch) = (Some(item.stored_state()), item.batch);
+        self.make_room_for_measures(now.wall);
+        if let Some(failure) = change.failure() {
+            self.group_failure(&failure, now.wall);
+        }
+        let page = page_of(id);
+        let old = match change {
+            Change::Added(_) => None,
+            _ => Some(self.records.indexed_item(id)?),
+        };
+        self.progress.recent.observe(old, &change);
+        let before = old.map(Item::stored_state);
+        if let Some(old) = old {
+            self.waiting.leave(id, old);
+            self.figures.held_since -= held_since(old);
+            if change.ends_key() {
+                self.lost_keys.extend(old.key.as_deref().map(|key| (page, KeyHash::of(key))));
+            }
         }
         let item = self.records.record(id, change)?;
-        self.census.shift(page_of(id), before, item.map(Item::stored_state));
-        let Some(item) = item else {
-            self.note_deleted_from(batch, now);
-            return Ok(());
-        };
-        self.batches.enter(id, item, before, now);
+        self.census.shift(page, before, item);
+        let Some(item) = item else { return Ok(()) };
         self.readied |= self.waiting.enter(id, item, now.wall);
+        self.figures.held_since += held_since(item);
         if before == Some(State::Locked) && item.hold.is_none() {
             self.leases.remove(id);
+        }
+        if let Some(keep) = self.profile.settings.keep(item.stored_state()) {
+            self.retention.expect(item.moved + keep);
+        }
+        Ok(())
+    }
+
+    /// Takes lost keys from the index, unless a neighbour on the page has the same.
+    fn tidy_keys(&mut self) -> Result<(), Fault> {
+        for lost in std::mem::take(&mut self.lost_keys).chunk_by(|one, other| one.0 == other.0) {
+            let page = lost[0].0;
+            lost.iter().for_each(|&(_, hash)| self.keys.remove(hash, page));
+            let kept = self.records.page(page)?.iter().flatten().flat_map(|item| &item.key);
+            kept.for_each(|key| self.keys.insert(KeyHash::of(key), page));
         }
         Ok(())
     }
@@ -171,4 +209,9 @@ impl<R: Records> Queue<R> {
     fn keep(&mut self, request: RequestId, answer: Answer, now: Now) {
         self.answers.keep(request, answer, &mut self.progress, &mut self.records, now.wall);
     }
+}
+
+#[inline]
+fn held_since(item: &Item) -> i128 {
+    item.hold.map_or(0, |hold| hold.since.0.into())
 }

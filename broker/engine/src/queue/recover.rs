@@ -2,9 +2,9 @@
 
 use botq_protocol::Span;
 
-use super::Queue;
+use super::{Queue, held_since};
 use crate::index::Lease;
-use crate::{Hold, Item, KeptAnswer, Now, PageSummary, Records, ids_of};
+use crate::{Hold, Item, KeptAnswer, Now, PageSummary, Records, Sheet, ids_of};
 
 /// For a lease that ran out while the broker was down: its holder had no way to renew it.
 const GRACE: Span = Span::minutes(1);
@@ -14,7 +14,7 @@ const TIME_TO_RECONNECT: Span = Span::seconds(10);
 impl<R: Records> Queue<R> {
     /// For a page whose items are all finished.
     pub fn restore_summary(&mut self, page: u64, summary: &PageSummary) {
-        self.census.restore(page, summary.counts);
+        self.census.restore(page, summary);
         summary.keys.iter().for_each(|&hash| self.keys.insert(hash, page));
     }
 
@@ -25,9 +25,20 @@ impl<R: Records> Queue<R> {
         {
             self.waiting.enter(id, item, now.wall);
             self.batches.note_due(item);
+            self.figures.held_since += held_since(item);
             if let Some(hold) = item.hold {
                 self.leases.set(id, lease_after_restart(hold, now));
             }
+        }
+    }
+
+    /// Sheets must come in the order of their names.
+    pub fn restore_sheet(&mut self, sheet: Sheet) {
+        match sheet {
+            Sheet::Totals(totals) => self.figures.earlier.totals = totals,
+            Sheet::Work(work) => self.figures.earlier.work = work,
+            Sheet::Point(point) => self.figures.course.put(point),
+            Sheet::Reason(place, reason) => self.figures.reasons.put(place, reason),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use botq_protocol::{
     Action, Code, FailureKind, Headers, Receipt, Refusal, Settings, Span, State, Token, Update,
+    limits,
 };
 use rand::Rng;
 
@@ -23,10 +24,13 @@ impl<R: Records> Queue<R> {
         if let Some(Answer::Settle(runs)) = self.recall(request, Part::Settle, now)? {
             return Ok(from_runs(&runs, |receipt, _| receipt.clone()));
         }
-        // A completion or failure stays in the history for good, which answers its resends.
+        // A completion or failure stays in the history, which answers its resends, unless
+        // retention takes that away first.
         let is_in_history =
             |(_, action): &(Token, Action)| matches!(action, Action::Complete(_) | Action::Fail(_));
-        let needs_answer = !calls.iter().all(is_in_history);
+        let keep = self.profile.settings.shortest_keep();
+        let needs_answer =
+            keep.is_some_and(|keep| keep <= limits::RESEND_AGE) || !calls.iter().all(is_in_history);
         let mut receipts = Vec::with_capacity(calls.len());
         for (token, action) in calls {
             receipts.push(match self.settle_one(token, action, now) {

@@ -5,6 +5,7 @@ mod pause;
 mod resume;
 mod settings;
 mod show;
+mod stats;
 mod update;
 
 use botq_protocol::admin::QueueInfo;
@@ -16,6 +17,8 @@ super::commands! {
     List(list::List),
     /// Show a queue's counts, settings and bots
     Show(show::Show),
+    /// Show a queue's totals, work times, rates and failures
+    Stats(stats::Stats),
     /// Change a queue's settings
     Update(update::Update),
     /// Stop handing out items. Adds and outcomes go on

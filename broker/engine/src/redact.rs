@@ -1,0 +1,2 @@
+/// Stands where text was erased.
+pub(crate) const ERASED: &str = "[erased]";

@@ -1,0 +1,61 @@
+//! Figures of bounded size, kept up as items change. Each part serves any set of items.
+
+mod course;
+mod reasons;
+mod work;
+
+use botq_protocol::admin::{Totals, Verb};
+use botq_protocol::{CompletionKind, Span};
+use serde::{Deserialize, Serialize};
+
+pub use course::{Course, Point};
+pub use reasons::{Reason, Reasons};
+pub(crate) use work::Ending;
+pub use work::WorkTimes;
+
+use crate::{Change, Item, Outcome, Place};
+
+/// What changes add up to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Measures {
+    pub totals: Totals,
+    pub work: WorkTimes,
+}
+
+impl Measures {
+    /// Counts a change that is about to be applied to `item`.
+    #[inline]
+    pub fn observe(&mut self, item: Option<&Item>, change: &Change) {
+        let totals = &mut self.totals;
+        let to = match change {
+            Change::Added(_) => return totals.added += 1,
+            Change::Deleted => return totals.deleted += 1,
+            Change::Ended { at, outcome, to } => {
+                let held = item.and_then(|item| item.hold).map(|hold| at.since(hold.since));
+                let held = held.unwrap_or_default();
+                totals.locks += 1;
+                totals.worked = Span(totals.worked.0.saturating_add(held.0));
+                if let Outcome::Completed { kind, .. } = outcome {
+                    totals.completed += 1;
+                    totals.warnings += u64::from(*kind == CompletionKind::Warning);
+                }
+                self.work.note(outcome, held);
+                Some(*to)
+            }
+            Change::Acted(act) => {
+                totals.resolved += u64::from(act.verb == Verb::Resolve);
+                totals.retried += u64::from(act.verb == Verb::Retry);
+                totals.erased += u64::from(act.verb == Verb::Erase);
+                act.to
+            }
+            _ => return,
+        };
+        totals.failures += u64::from(change.failure().is_some());
+        match to {
+            Some(Place::Failed) => totals.failed += 1,
+            Some(Place::Dropped) => totals.dropped += 1,
+            Some(Place::Cancelled) => totals.cancelled += 1,
+            _ => {}
+        }
+    }
+}
