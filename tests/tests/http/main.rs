@@ -1,0 +1,10 @@
+//! The HTTP API of the real binary.
+
+mod bad_input;
+mod caller;
+mod connections;
+#[cfg(unix)]
+mod manual;
+mod operations;
+mod resending;
+mod work;
