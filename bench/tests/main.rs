@@ -44,6 +44,14 @@ impl Fixture {
     }
 }
 
+fn compare(arguments: &str, scratch: &TempDir) -> Command {
+    let botq = Path::new(BENCH).with_file_name(format!("examples/botq-to-compare{EXE_SUFFIX}"));
+    let mut command = Command::new(BENCH);
+    command.args(["compare", "--json"]).args(arguments.split(' '));
+    command.arg("--botq").arg(botq).arg("--scratch").arg(scratch.path());
+    command
+}
+
 /// The JSON lines of a successful run, which are one for each of `workloads`.
 fn rows(output: &Output, workloads: &str) -> Vec<Value> {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -103,13 +111,20 @@ async fn a_queue_with_real_work_is_left_alone() {
 }
 
 #[tokio::test]
+async fn compare_measures_the_http_api() {
+    let scratch = TempDir::new().unwrap();
+    let mut command = compare("--systems http --workload batch --seconds 0.2", &scratch);
+    let output = command.output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let row: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(row["system"] == "http" && row["items"].as_u64() >= Some(256), "{row}");
+}
+
+#[tokio::test]
 async fn compare_restarts_its_broker_names_missing_peers_and_cleans_up() {
     let scratch = TempDir::new().unwrap();
-    let botq = Path::new(BENCH).with_file_name(format!("examples/botq-to-compare{EXE_SUFFIX}"));
-    let arguments = "compare --json --workload batch,backlog --seconds 0.2 --items 3000";
-    let mut command = Command::new(BENCH);
-    command.args(arguments.split(' ')).args(["--finished", "5000", "--interval", "0.1"]);
-    command.arg("--botq").arg(botq).arg("--scratch").arg(scratch.path());
+    let mut command = compare("--workload batch,backlog --seconds 0.2 --items 3000", &scratch);
+    command.args(["--finished", "5000", "--interval", "0.1"]);
     let output = command.env("PATH", scratch.path()).output().await.unwrap();
 
     let rows = rows(&output, "batch,backlog");

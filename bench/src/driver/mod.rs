@@ -2,6 +2,7 @@
 
 mod beanstalkd;
 mod botq;
+mod http;
 mod link;
 mod nats;
 mod postgres;
@@ -14,6 +15,7 @@ use bytes::Bytes;
 
 pub use beanstalkd::Beanstalkd;
 pub use botq::{Botq, RARE_TAG};
+pub use http::Http;
 pub use nats::Nats;
 pub use postgres::Postgres;
 pub use redis::Redis;
@@ -24,6 +26,8 @@ use crate::items::{Items, Outcome};
 #[strum(serialize_all = "lowercase")]
 pub enum System {
     Botq,
+    /// botq, through its HTTP API
+    Http,
     Redis,
     Beanstalkd,
     Nats,

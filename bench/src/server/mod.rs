@@ -65,7 +65,9 @@ impl<'a> Server<'a> {
     async fn reach(&self, port: u16) -> Result<Address> {
         let address = Address::Local { port, token: String::new() };
         match self.program.system {
-            System::Botq => return self.announced().context("the broker announced no address"),
+            System::Botq | System::Http => {
+                return self.announced().context("the broker announced no address");
+            }
             System::Redis => drop(Redis::connect(&address, 1).await?),
             System::Beanstalkd => drop(Beanstalkd::connect(&address, 1).await?),
             System::Nats => drop(Nats::connect(&address, 1).await?),
@@ -76,7 +78,9 @@ impl<'a> Server<'a> {
 
     fn announced(&self) -> Option<Address> {
         let printed = self.printed();
-        let (port, _) = printed.split_once("listening on botq://127.0.0.1:")?.1.split_once(' ')?;
+        let scheme = if self.program.system == System::Http { "http" } else { "botq" };
+        let (_, rest) = printed.split_once(&format!(" {scheme}://127.0.0.1:"))?;
+        let (port, _) = rest.split_once(char::is_whitespace)?;
         let token = fs::read_to_string(self.folder.path().join("data/admin.token")).ok()?;
         Some(Address::Local { port: port.parse().ok()?, token: token.trim().into() })
     }
