@@ -11,14 +11,15 @@ use std::time::Duration;
 
 use botq_protocol::{Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, limits};
 use botq_store::{Budget, Charge};
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hashbrown::HashMap;
+use tokio::io::AsyncWrite;
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep};
-use tokio_util::io::{poll_read_buf, poll_write_buf};
+use tokio_util::io::poll_read_buf;
 use tokio_util::sync::{CancellationToken, PollSemaphore};
 
 use super::dispatch::{Session, may_wait};
@@ -238,11 +239,12 @@ where
 
     fn write(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
         while !self.output.is_empty() {
-            match poll_write_buf(Pin::new(&mut *self.socket), cx, &mut self.output)? {
+            match Pin::new(&mut *self.socket).poll_write(cx, &self.output)? {
                 Poll::Pending => break,
                 Poll::Ready(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Poll::Ready(_) => self.checks_without_progress = 0,
+                Poll::Ready(written) => self.output.advance(written),
             }
+            self.checks_without_progress = 0;
             self.output_charge.set(self.output.len());
             self.session.caller.room.notify_freed();
         }

@@ -5,9 +5,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use botq_protocol::{FrameCodec, Message, Refusal, Reply};
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
+use tokio::io::AsyncWrite;
 use tokio::net::TcpStream;
-use tokio_util::io::{poll_read_buf, poll_write_buf};
+use tokio_util::io::poll_read_buf;
 
 /// The least and the most room made for one read. It grows while reads fill it.
 const READ_BYTES: (usize, usize) = (4 * 1024, 256 * 1024);
@@ -33,10 +34,13 @@ impl Socket {
     /// Writes as much as the stream takes now, and asks to be woken for the rest.
     pub fn flush(&mut self, context: &mut Context<'_>) -> io::Result<()> {
         while !self.output.is_empty() {
-            match poll_write_buf(Pin::new(&mut self.stream), context, &mut self.output)? {
+            match Pin::new(&mut self.stream).poll_write(context, &self.output)? {
                 Poll::Ready(0) => return Err(io::ErrorKind::WriteZero.into()),
                 // Only a peer that reads makes room in a full stream.
-                Poll::Ready(_) => self.alive |= std::mem::take(&mut self.full),
+                Poll::Ready(written) => {
+self.output.advance(written);
+self.alive |= std::mem::take(&mut self.full);
+}
                 Poll::Pending => {
                     self.full = true;
                     break;
