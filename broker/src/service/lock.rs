@@ -128,9 +128,10 @@ fn most_hopeful(one: Option<Locked>, other: Locked) -> Locked {
     let next_due = one.next_due.into_iter().chain(other.next_due).min();
     let retries_waiting = one.retries_waiting || other.retries_waiting;
     let rank = |locked: &Locked| match locked.reason {
-        Some(EmptyReason::Deferred) => 0,
-        Some(EmptyReason::NoMatch) => 2,
-        Some(EmptyReason::Empty) | None => 3,
+        Some(EmptyReason::Deferred) if retries_waiting => 0,
+        Some(EmptyReason::Deferred) => 2,
+        Some(EmptyReason::NoMatch) => 3,
+        Some(EmptyReason::Empty) | None => 4,
         Some(_) => 1,
     };
     Locked { next_due, retries_waiting, ..std::cmp::min_by_key(one, other, rank) }

@@ -2,6 +2,7 @@
 
 use botq_engine::Fault;
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 
 use crate::{Budget, Charge, Page};
 
@@ -9,7 +10,7 @@ use crate::{Budget, Charge, Page};
 const FEWEST_PAGES: usize = 8;
 
 pub(crate) struct PageCache {
-    pages: HashMap<u64, Cached>,
+    pages: HashMap<u64, Box<Cached>>,
     budget: Budget,
     uses: u64,
     /// Spares a search on every load while most pages are pinned.
@@ -50,23 +51,23 @@ impl PageCache {
         durable: u64,
         load: impl FnOnce() -> Result<Page, Fault>,
     ) -> Result<&mut Cached, Fault> {
-        if !self.pages.contains_key(&number) {
-            self.insert(number, load()?, durable);
+        if self.pages.len() > self.next_eviction_at && self.budget.left() == 0 {
+            self.evict_older_half(durable);
         }
-        let cached = self.pages.get_mut(&number).expect("it was there, or has just been put there");
+        let cached = match self.pages.entry(number) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let page = load()?;
+                let charge = self.budget.charge(page.size());
+                entry.insert(Box::new(Cached { page, flush: 0, last_use: 0, charge }))
+            }
+        };
         self.uses += 1;
         cached.last_use = self.uses;
         Ok(cached)
     }
 
-    fn insert(&mut self, number: u64, page: Page, durable: u64) {
-        if self.pages.len() >= self.next_eviction_at && self.budget.left() == 0 {
-            self.evict_older_half(durable);
-        }
-        let charge = self.budget.charge(page.size());
-        self.pages.insert(number, Cached { page, flush: 0, last_use: 0, charge });
-    }
-
+    #[cold]
     fn evict_older_half(&mut self, durable: u64) {
         let mut uses: Vec<u64> = self.pages.values().map(|cached| cached.last_use).collect();
         let middle = *uses.select_nth_unstable(self.pages.len() / 2).1;

@@ -17,9 +17,16 @@ pub(crate) struct Pack<B> {
     starts: Box<[u32; PAGE_ITEMS]>,
 }
 
+#[inline]
 fn split_blob(bytes: &[u8]) -> Result<(Headers, &[u8], &[u8]), Fault> {
-    let ((headers, data), rest) =
-        postcard::take_from_bytes(bytes).map_err(|why| row::damaged("a pack", why))?;
+    let split = match bytes {
+        // No headers, as with most items.
+        [0, data @ ..] => {
+            postcard::take_from_bytes(data).map(|(data, rest)| ((Headers::new(), data), rest))
+        }
+        _ => postcard::take_from_bytes(bytes),
+    };
+    let ((headers, data), rest) = split.map_err(|why| row::damaged("a pack", why))?;
     Ok((headers, data, rest))
 }
 
@@ -90,6 +97,10 @@ impl Pack<Vec<u8>> {
     }
 
     pub fn push(&mut self, slot: usize, data: &[u8], headers: &Headers) {
+        // A pack that has got this far will likely fill, and each doubling would copy it.
+        if self.size() > PACK_BYTES / 16 {
+            self.row.reserve(PACK_BYTES.saturating_sub(self.size()));
+        }
         self.row.push(slot as u8);
         self.starts[slot] = self.row.len() as u32;
         row::append(&(headers, data.len()), &mut self.row);

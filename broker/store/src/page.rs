@@ -257,7 +257,9 @@ fn fold(
     change: Change,
 ) -> Result<Option<&Item>, Fault> {
     if items.len() <= slot {
-        items.resize(slot + 1, None);
+        // A page that has got this far will likely fill, and each doubling would copy it.
+        items.reserve_exact(if slot >= 16 { PAGE_ITEMS - items.len() } else { 0 });
+        items.resize_with(slot + 1, || None);
     }
     Item::fold(&mut items[slot], change)
         .map(Option::as_ref)

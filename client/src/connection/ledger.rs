@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
-use botq_protocol::{Code, Header, Locked, Message, Refusal, Reply, Request, Span};
+use botq_protocol::{Code, Header, Locked, Message, Refusal, Reply, Request, Span, limits};
 use bytes::BytesMut;
 
 use super::Command;
 use super::call::{Call, Caller, Moment, Wait, is_overdue, lock_in};
 use super::merge::{self, Bundle};
 use crate::Error;
+
+/// The broker keeps the answer to every request after the oldest unanswered one, so a lock may not
+/// wait while much more than this many pass it.
+const MOST_PASSING: u64 = 4 * limits::WAITING_LOCKS as u64;
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -21,6 +25,8 @@ pub(super) struct Ledger {
     bundles: Vec<Bundle>,
     sent: BTreeMap<u64, Sent>,
     last_number: u64,
+    /// The last number at which old waits were renewed.
+    last_renewal: u64,
     pub closing: bool,
 }
 
@@ -28,6 +34,8 @@ struct Sent {
     bundle: Bundle,
     first_sent: Moment,
     resent: bool,
+    /// Its wait is being ended, to go on under a new number.
+    renewing: bool,
 }
 
 impl Ledger {
@@ -36,7 +44,7 @@ impl Ledger {
             Command::Call(mut call) if self.closing && call.caller.is_listening() => {
                 call.caller.answer(Err(Error::Closed));
             }
-            Command::Call(call) => self.queued.push(call),
+            Command::Call(call) => self.queued.push(*call),
             Command::StopWaiting(wait) => self.stops.extend(wait.stop()),
             Command::Close => {
                 self.closing = true;
@@ -68,6 +76,7 @@ impl Ledger {
 
     /// Writes all that is queued, in as few requests as it can.
     pub fn write_queued(&mut self, out: &mut BytesMut) {
+        self.renew_old_waits();
         for number in mem::take(&mut self.stops) {
             if self.sent.contains_key(&number) {
                 self.write_untracked(&Request::StopWaiting(number), out);
@@ -91,12 +100,29 @@ impl Ledger {
             }
             match bundle.request.encode(header, out) {
                 Ok(()) => {
-                    self.sent.insert(header.request, Sent { bundle, first_sent, resent: false });
+                    self.sent.insert(
+                        header.request,
+                        Sent { bundle, first_sent, resent: false, renewing: false },
+                    );
                 }
                 Err(refusal) => bundle.fail(&refusal.into()),
             }
         }
         self.bundles = bundles;
+    }
+
+    fn renew_old_waits(&mut self) {
+        if self.last_number < self.last_renewal + MOST_PASSING / 4 {
+            return;
+        }
+        self.last_renewal = self.last_number;
+        for (&number, sent) in self.sent.range_mut(..self.last_number.saturating_sub(MOST_PASSING))
+        {
+            if sent.bundle.first.wait.is_some() && !sent.bundle.is_shared() {
+                sent.renewing = true;
+                self.stops.push(number);
+            }
+        }
     }
 
     /// Writes a request that is never sent again.
@@ -127,7 +153,15 @@ impl Ledger {
 
     /// Passes on the reply to request `number`, and returns how many callers it was for.
     pub fn answer(&mut self, number: u64, reply: Reply) -> usize {
-        let Some(Sent { bundle, resent, .. }) = self.sent.remove(&number) else { return 0 };
+        let Some(Sent { mut bundle, resent, renewing, .. }) = self.sent.remove(&number) else {
+            return 0;
+        };
+        if renewing && matches!(&reply, Reply::Locked(locked) if locked.items.is_empty()) {
+            shorten_wait(&mut bundle);
+            let call = Call::new(bundle.request, Caller::default());
+            self.queued.push(Call { caller: bundle.first, alone: true, ..call });
+            return 0;
+        }
         let answer = match reply {
             Reply::Refused(refusal) if resent && may_be_own_doing(&bundle.request, &refusal) => {
                 Err(Error::Unanswered(format!("sent again after a lost connection: {refusal}")))

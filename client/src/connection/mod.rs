@@ -25,9 +25,9 @@ use crate::{Config, Error, Result};
 /// How many bytes of requests may be unanswered before further callers are held back.
 const BUDGET_BYTES: usize = 2 * limits::FRAME_BYTES;
 
-#[expect(clippy::large_enum_variant, reason = "nearly every command is a call")]
 enum Command {
-    Call(Call),
+    /// Boxed, so that the channel's blocks stay small enough for the processor's cache.
+    Call(Box<Call>),
     StopWaiting(Arc<Wait>),
     Close,
 }
@@ -73,7 +73,7 @@ impl Connection {
     /// Queues `request` as soon as there is room for it.
     pub async fn send(&self, request: Request) -> Result<Answer<'_>> {
         let (sender, receiver) = oneshot::channel();
-        let mut call = Call::new(request, Caller::new(sender));
+        let mut call = Box::new(Call::new(request, Caller::new(sender)));
         let budget = match call.request {
             Request::Add(_) => Some(&self.shared.add_budget),
             // A wait must not use up the room of the call that would end it.
@@ -137,7 +137,7 @@ impl Drop for Answer<'_> {
         match receiver.try_recv() {
             Ok(reply) => {
                 if let Some(release) = reply.ok().and_then(Call::releasing) {
-                    self.connection.tell(Command::Call(release));
+                    self.connection.tell(Command::Call(release.into()));
                 }
             }
             Err(_) => self.stop_waiting(),

@@ -38,9 +38,9 @@ impl Socket {
                 Poll::Ready(0) => return Err(io::ErrorKind::WriteZero.into()),
                 // Only a peer that reads makes room in a full stream.
                 Poll::Ready(written) => {
-self.output.advance(written);
-self.alive |= std::mem::take(&mut self.full);
-}
+                    self.output.advance(written);
+                    self.alive |= std::mem::take(&mut self.full);
+                }
                 Poll::Pending => {
                     self.full = true;
                     break;

@@ -1,10 +1,11 @@
 //! How many items each page has in each stored state, so that readers can skip pages, and when they
 //! finished, so that retention can.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use botq_protocol::admin::Counts;
 use botq_protocol::{Settings, State, Time};
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::KeyHash;
@@ -85,14 +86,19 @@ impl PageSummary {
 /// Has only the pages that hold items.
 #[derive(Default)]
 pub(crate) struct Census {
-    pages: BTreeMap<u64, (PageCounts, Finishes)>,
+    /// Every change of state comes here, so it is hashed, and the order is kept apart.
+    pages: HashMap<u64, (PageCounts, Finishes)>,
+    order: BTreeSet<u64>,
     totals: Counts,
 }
 
 impl Census {
     /// `to` is the item as it is now, unless it is deleted.
     pub fn shift(&mut self, page: u64, from: Option<State>, to: Option<&Item>) {
-        let (counts, finishes) = self.pages.entry(page).or_default();
+        let (counts, finishes) = self.pages.entry(page).or_insert_with(|| {
+self.order.insert(page);
+Default::default()
+});
         if let Some(from) = from {
             counts.0[from as usize] -= 1;
             self.totals[from] -= 1;
@@ -102,17 +108,19 @@ impl Census {
             self.totals[item.stored_state()] += 1;
             finishes.note(item);
         } else if *counts == PageCounts::default() {
-            self.pages.remove(&page);
+self.remove(page);
         }
     }
 
     pub fn restore(&mut self, page: u64, summary: &PageSummary) {
         self.pages.insert(page, (summary.counts, summary.finishes));
+self.order.insert(page);
         State::ALL.iter().for_each(|&state| self.totals[state] += summary.counts.of(state));
     }
 
     pub fn remove(&mut self, page: u64) -> PageCounts {
-        let (counts, _) = self.pages.remove(&page).unwrap_or_default();
+self.order.remove(&page);
+let (counts, _) = self.pages.remove(&page).unwrap_or_default();
         State::ALL.iter().for_each(|&state| self.totals[state] -= counts.of(state));
         counts
     }
@@ -134,7 +142,7 @@ impl Census {
     }
 
     pub fn pages_from(&self, first: u64) -> impl Iterator<Item = (u64, PageCounts)> {
-        self.pages.range(first..).map(|(&page, &(counts, _))| (page, counts))
+        self.order.range(first..).map(|&page| (page, self.of_page(page)))
     }
 
     /// Each page, with a time before which retention deletes none of its items, if it ever does.
@@ -143,7 +151,8 @@ impl Census {
         first: u64,
         settings: &Settings,
     ) -> impl Iterator<Item = (u64, Option<Time>)> {
-        self.pages.range(first..).map(|(&page, (counts, finishes))| {
+        self.order.range(first..).map(|&page| {
+let (counts, finishes) = &self.pages[&page];
             let due =
                 |state| Some(finishes.earliest[Finishes::class(state)?] + settings.keep(state)?);
             (page, counts.states().filter_map(due).min())
