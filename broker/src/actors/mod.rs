@@ -1,5 +1,6 @@
 //! An actor for each queue, a registry that makes and deletes them, and a scheduler that wakes them.
 
+mod awake;
 mod directory;
 mod queue;
 mod registry;

@@ -64,6 +64,7 @@ pub async fn run(
         input_charge: service.requests.charge(0),
         requests: service.requests.share(REQUEST_BYTES),
         overflow: PollSemaphore::new(overflow),
+        wants_turn: false,
         overflow_turn: None,
         output: BytesMut::new(),
         output_charge: session.caller.room.charge(0),
@@ -91,6 +92,7 @@ struct Connection<'a, Start, Call> {
     input_charge: Charge,
     requests: Budget,
     overflow: PollSemaphore,
+    wants_turn: bool,
     overflow_turn: Option<OwnedSemaphorePermit>,
     output: BytesMut,
     output_charge: Charge,
@@ -141,6 +143,7 @@ where
         if self.input.len() < SMALL_FRAME_BYTES || self.requests.left() > 0 {
             return true;
         }
+        self.wants_turn = true;
         if self.overflow_turn.is_none()
             && let Poll::Ready(turn) = self.overflow.poll_acquire(cx)
         {
@@ -220,9 +223,7 @@ where
         }
         let is_needed =
             self.input.len() >= SMALL_FRAME_BYTES || self.requests.used() >= SMALL_FRAME_BYTES;
-        if !is_needed
-            && self.overflow_turn.take().is_none()
-            && self.overflow.available_permits() == 0
+        if !is_needed && std::mem::take(&mut self.wants_turn) && self.overflow_turn.take().is_none()
         {
             // A fresh handle leaves the line for a turn, which would otherwise be granted and never used.
             self.overflow = self.overflow.clone();

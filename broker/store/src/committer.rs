@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{Fjall, fault};
 use crate::key::Table;
-use crate::{Disk, Write, row};
+use crate::{Disk, Linger, Write, row};
 
 /// A commit takes no further work past this size, so that the first in it are not kept waiting.
 const COMMIT_BYTES: usize = 16 * 1024 * 1024;
@@ -143,8 +143,8 @@ impl Writer {
     /// Never sleeps to fill a commit: whatever arrived during the last one makes up the next.
     fn run(mut self, jobs: &Receiver<Job>) {
         let (mut writes, mut committed, mut readers) = (Vec::new(), Vec::new(), Vec::new());
-        let mut is_stopping = false;
-        while !is_stopping && let Ok(first) = jobs.recv() {
+        let (mut is_stopping, mut linger) = (false, Linger::default());
+        while !is_stopping && let Some(first) = next_job(jobs, &mut linger) {
             let mut size = 0;
             for job in std::iter::once(first).chain(jobs.try_iter()) {
                 match job {
@@ -205,4 +205,12 @@ impl Writer {
             snapshot: Some(self.database.snapshot()),
         })
     }
+}
+
+fn next_job(jobs: &Receiver<Job>, linger: &mut Linger) -> Option<Job> {
+    linger.idle();
+    while jobs.is_empty() && linger.is_worthwhile() {
+        std::thread::yield_now();
+    }
+    jobs.recv().ok().inspect(|_| linger.busy())
 }

@@ -49,7 +49,8 @@ impl Store {
         let database = Database::builder(folder.join(Self::FOLDER))
             .cache_size(32 * MIB)
             // With one worker, a long compaction would hold up flushes and so commits.
-            .worker_threads(2)
+            // With two, the first spins on requests for compaction while the second is busy.
+            .worker_threads(3)
             .open()
             .map_err(fault)?;
         let keyspace = database.keyspace("rows", keyspace_options).map_err(fault)?;

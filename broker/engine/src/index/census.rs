@@ -96,9 +96,9 @@ impl Census {
     /// `to` is the item as it is now, unless it is deleted.
     pub fn shift(&mut self, page: u64, from: Option<State>, to: Option<&Item>) {
         let (counts, finishes) = self.pages.entry(page).or_insert_with(|| {
-self.order.insert(page);
-Default::default()
-});
+            self.order.insert(page);
+            Default::default()
+        });
         if let Some(from) = from {
             counts.0[from as usize] -= 1;
             self.totals[from] -= 1;
@@ -108,19 +108,19 @@ Default::default()
             self.totals[item.stored_state()] += 1;
             finishes.note(item);
         } else if *counts == PageCounts::default() {
-self.remove(page);
+            self.remove(page);
         }
     }
 
     pub fn restore(&mut self, page: u64, summary: &PageSummary) {
         self.pages.insert(page, (summary.counts, summary.finishes));
-self.order.insert(page);
+        self.order.insert(page);
         State::ALL.iter().for_each(|&state| self.totals[state] += summary.counts.of(state));
     }
 
     pub fn remove(&mut self, page: u64) -> PageCounts {
-self.order.remove(&page);
-let (counts, _) = self.pages.remove(&page).unwrap_or_default();
+        self.order.remove(&page);
+        let (counts, _) = self.pages.remove(&page).unwrap_or_default();
         State::ALL.iter().for_each(|&state| self.totals[state] -= counts.of(state));
         counts
     }
@@ -152,7 +152,7 @@ let (counts, _) = self.pages.remove(&page).unwrap_or_default();
         settings: &Settings,
     ) -> impl Iterator<Item = (u64, Option<Time>)> {
         self.order.range(first..).map(|&page| {
-let (counts, finishes) = &self.pages[&page];
+            let (counts, finishes) = &self.pages[&page];
             let due =
                 |state| Some(finishes.earliest[Finishes::class(state)?] + settings.keep(state)?);
             (page, counts.states().filter_map(due).min())

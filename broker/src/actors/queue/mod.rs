@@ -133,6 +133,7 @@ impl Handler<EndTurn> for QueueActor {
             None if self.is_deleted => {}
             None => self.set_alarm(now, context),
         }
+        super::awake::after_turn();
     }
 }
 
