@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use botq_engine::{page_of, slot_of};
 use botq_protocol::admin::{GetItem, ItemInfo, ItemPage, ListItems};
 use botq_protocol::{Code, Refusal, limits};
-use botq_store::Reader;
 
 use super::walk::{Found, Visited, Walk};
 use super::{Call, Perform, Service, item_info};
@@ -64,8 +63,7 @@ impl Perform<GetItem> for Service {
     ) -> Result<ItemInfo, Refusal> {
         let handle = self.directory.get(&queue)?;
         let (number, now) = handle.ask(|actor, now| Ok((actor.queue.number(), now.wall))).await?;
-        let info = self.read(move |disk| {
-            let mut reader = Reader::new(disk, number);
+        let info = self.read_queue(number, move |mut reader| {
             let page = reader.page(page_of(id))?;
             let item = page.items().get(slot_of(id)).and_then(Option::as_ref);
             item.map(|item| {

@@ -20,7 +20,7 @@ use actix::Addr;
 use botq_engine::{Fault, RequestId};
 use botq_protocol::admin::{DateOrder, Operation};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
-use botq_store::{Budget, Charge, Disk, Store};
+use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -137,6 +137,20 @@ impl Service {
         caller.require(O::ROLE, O::NAME)?;
         envelope.check_age()?;
         self.perform(Call { caller, request: envelope.request }, operation).await
+    }
+
+    /// As [`read`](Self::read), for one queue's items. If the queue was deleted since it was looked
+    /// up, its rows are half removed, which must not be taken for damage.
+    async fn read_queue<T, F>(&self, queue: u32, read: F) -> Result<T, Refusal>
+    where
+        T: Send + 'static,
+        F: FnOnce(Reader) -> Result<T, Fault> + Send + 'static,
+    {
+        let reading = self.read(move |disk| {
+            let exists = catalog::has_queue(&*disk, queue)?;
+            exists.then(|| read(Reader::new(disk, queue))).transpose()
+        });
+        reading.await?.ok_or_else(|| Refusal::new(Code::UnknownQueue, "the queue has been deleted"))
     }
 
     /// Runs `read` off the actors' threads, on a snapshot that has all that was answered before.

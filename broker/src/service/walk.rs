@@ -84,11 +84,10 @@ impl Walk {
         let commits_before = is_long.then(commits);
 
         let (mut step, pages) = self.plan().await?;
-        let queue = self.queue.number();
-        let reading = service.read(move |disk| {
+        let reading = service.read_queue(self.queue.number(), move |reader| {
             let (started, mut state, mut visit) = (Instant::now(), state, visit);
             let mut visit = |found: Found<'_>| visit(&mut state, found);
-            step.read(Reader::new(disk, queue), &pages, started, &mut visit)?;
+            step.read(reader, &pages, started, &mut visit)?;
             Ok((state, step.ids, started.elapsed()))
         });
         let (state, took);

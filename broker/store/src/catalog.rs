@@ -33,6 +33,10 @@ pub fn put_last_queue(queue: u32) -> Write {
     Write::put(Table::LastQueue.key(&[]), row::compact(&queue))
 }
 
+pub fn has_queue(disk: &dyn Disk, queue: u32) -> Result<bool, Fault> {
+    Ok(disk.get(&Table::Profile.key(&[queue]))?.is_some())
+}
+
 /// Makes the deletion certain. The queue's other rows are left to a [`Purge`].
 pub fn delete_queue(queue: u32) -> [Write; 2] {
     [
