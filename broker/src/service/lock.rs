@@ -63,7 +63,7 @@ impl Locking<'_> {
         loop {
             match queue.lock(self.ask.clone(), room.clone(), wait, self.stop.as_ref()).await? {
                 Grant::Answered(locked, charge) => return Ok((locked, charge)),
-                Grant::NoRoom => room.available().await,
+                Grant::NoRoom => room.available_for_any().await,
             }
             wait = deadline
                 .map_or(Span::ZERO, |deadline| deadline.duration_since(Instant::now()).into());
@@ -110,7 +110,7 @@ impl Locking<'_> {
     async fn recall(&self, queues: &[QueueHandle]) -> Result<Option<Charged>, Refusal> {
         let (request, room) = (self.ask.request, &self.caller.room);
         for queue in queues {
-            room.available().await;
+            room.available_for_any().await;
             if let Some(locked) =
                 queue.ask(move |actor, now| actor.queue.recall_lock(request, now)).await?
             {

@@ -72,6 +72,16 @@ impl<R: Records> Queue<R> {
         Ok(Locked { queue, items, ..Locked::default() })
     }
 
+    /// The bytes that [`lock`](Self::lock) would hand out however little room it had.
+    pub fn least_lock_size(&mut self, ask: &Ask, now: Now) -> Result<usize, Error> {
+        if let Some(first_answer) = self.recall_lock(ask.request, now)? {
+            return Ok(first_answer.items.iter().map(LockedItem::size).sum());
+        }
+        self.advance(now)?;
+        let first = self.select(&ask.selector, 1)?.unwrap_or_default().pop();
+        Ok(first.map(|id| self.hand_out(id, 0, now.wall)).transpose()?.map_or(0, |it| it.size()))
+    }
+
     /// The first answer to a lock that is sent again, less the items whose locks have ended since.
     pub fn recall_lock(&mut self, request: RequestId, now: Now) -> Result<Option<Locked>, Error> {
         let Some(Answer::Lock { secret, ids }) = self.recall(request, Part::Lock, now)? else {

@@ -96,7 +96,7 @@ impl QueueActor {
     fn try_lock(&mut self, ask: &Ask, room: &Room, now: Now) -> Result<Grant, Refusal> {
         self.run(|actor| {
             let left = room.left();
-            if left == 0 {
+            if left == 0 || room.is_overdrawn() && actor.queue.least_lock_size(ask, now)? > left {
                 return Ok(Grant::NoRoom);
             }
             let locked = actor.queue.lock(ask, left, now)?;
