@@ -1,0 +1,94 @@
+use std::sync::Arc;
+
+use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, State, Token};
+
+use super::tags::passes_tag_filter;
+use super::{Delay, Model, ModelItem, ModelLock, RequestName};
+
+/// Beyond this many deferred matches, an empty answer may speak for all deferred items.
+const MATCHES_EXAMINED: usize = 256;
+
+impl Model {
+    pub fn judge_lock(&mut self, request: RequestName, bot: &Arc<str>, lock: &Lock, got: &Locked) {
+        if let Some(tokens) = self.locks.get(&request) {
+            let still_held = tokens.iter().filter_map(|&token| self.handed_out(token));
+            return assert_eq!(got.items, Vec::from_iter(still_held), "a repeated lock");
+        }
+        if self.pause.is_some() {
+            return assert_eq!((got.items.len(), got.reason), (0, Some(EmptyReason::Paused)));
+        }
+        let mut line = self.matching(lock, State::Pending);
+        if line.is_empty() {
+            return self.judge_empty(lock, got);
+        }
+        line.sort_by_key(|(id, item)| (item.priority, item.ready, *id));
+        let ids = Vec::from_iter(line.iter().map(|(id, _)| *id).take(lock.max as usize));
+        let given = Vec::from_iter(got.items.iter().map(|item| item.id));
+        assert_eq!((given, got.reason), (ids, None), "the items of a lock");
+
+        let (now, lease) = (self.now, lock.lease.unwrap_or(self.settings.lease));
+        for given in &got.items {
+            let (token, item) = (given.token, self.item_mut(given.id));
+            assert!(item.locks.iter().all(|lock| lock.token != token), "a token is used again");
+            item.state = State::Locked;
+            item.locks.push(ModelLock {
+                bot: bot.clone(),
+                ending: None,
+                has_late_outcome: false,
+                token,
+                lease,
+                began: now,
+                ends: now.after(lease),
+            });
+            assert_eq!(Some(given), self.handed_out(token).as_ref());
+        }
+        self.locks.insert(request, got.items.iter().map(|item| item.token).collect());
+    }
+
+    fn matching(&self, lock: &Lock, state: State) -> Vec<(u64, &ModelItem)> {
+        let fits = |(id, item): &(u64, &ModelItem)| {
+            item.state == state
+                && lock.id.is_none_or(|wanted| wanted == *id)
+                && (lock.key.is_none() || lock.key == item.key)
+                && lock.tags.as_ref().is_none_or(|filter| passes_tag_filter(filter, &item.tags))
+        };
+        self.all().filter(fits).collect()
+    }
+
+    fn judge_empty(&self, lock: &Lock, got: &Locked) {
+        let (later, counts) = (self.matching(lock, State::Deferred), self.counts());
+        let reason = match (later.len(), counts.pending + counts.deferred) {
+            (1.., _) => EmptyReason::Deferred,
+            (0, 1..) => EmptyReason::NoMatch,
+            (0, 0) => EmptyReason::Empty,
+        };
+        assert_eq!((&got.items[..], got.reason), (&[][..], Some(reason)));
+        let next_due = later.iter().map(|(_, item)| item.ready).min();
+        let has_retries = later.iter().any(|(_, item)| item.delay == Some(Delay::Retry));
+        if lock.tags.is_some() && later.len() > MATCHES_EXAMINED {
+            assert!(got.next_due.is_some() && got.next_due <= next_due);
+            assert!(got.retries_waiting || !has_retries);
+        } else {
+            assert_eq!((got.next_due, got.retries_waiting), (next_due, has_retries));
+        }
+    }
+
+    /// The item as its holder sees it, if this token's lock is running.
+    fn handed_out(&self, token: Token) -> Option<LockedItem> {
+        let item = self.item(token.item)?;
+        let lock = item.running().filter(|lock| lock.token == token)?;
+        Some(LockedItem {
+            id: token.item,
+            token,
+            data: item.data.clone(),
+            key: item.key.clone(),
+            tags: item.tags.clone(),
+            headers: item.headers.clone(),
+            priority: item.priority,
+            attempt: item.attempts_used + 1,
+            status: item.status.clone(),
+            last_failure: item.last_failure.clone().map(Box::new),
+            lease_ends: lock.ends.wall,
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! What can happen in one step of a run.
+
+mod add;
+mod churn;
+mod clock;
+mod configure;
+mod disk;
+mod lock;
+mod network;
+mod settle;
+
+use botq_protocol::{Action, Lock, Span};
+
+use crate::world::World;
+use crate::{Choices, audit};
+
+type Operation = fn(&mut World);
+
+/// Each with how often it is usually chosen.
+const OPERATIONS: &[(Operation, usize)] = &[
+    (add::add, 8),
+    (lock::lock, 12),
+    (settle::settle, 14),
+    (settle::use_dead_token, 3),
+    (churn::churn, 1),
+    (configure::change_settings, 1),
+    (configure::pause_or_resume, 1),
+    (clock::pass_time, 5),
+    (clock::set_clock, 1),
+    (network::resend, 8),
+    (network::deliver_straggler, 3),
+    (disk::flush, 5),
+    (disk::commit, 5),
+    (disk::sync, 12),
+    (disk::drop_cache, 2),
+    (disk::crash, 2),
+];
+
+/// A run leaves some operations out and favours others, which reaches states that an even mix
+/// hardly ever does.
+pub struct Mix(Vec<Operation>);
+
+impl Mix {
+    pub fn choose(choices: &mut Choices) -> Self {
+        let repeated = |&(operation, weight): &(Operation, usize)| {
+            vec![operation; weight * choices.pick(&[1, 1, 1, 1, 1, 3, 3, 0])]
+        };
+        Self(OPERATIONS.iter().flat_map(repeated).collect())
+    }
+
+    pub fn step(&self, world: &mut World) {
+        if let Some(operation) = world.choices.any(&self.0) {
+            operation(world);
+            audit::counters(&mut world.rig, &mut world.model);
+        }
+    }
+}
+
+/// Works off all that is left, so that every item must be found again, and then checks the disk.
+pub fn finish(world: &mut World) {
+    configure::resume(world);
+    loop {
+        world.bots.tokens.clear();
+        let counts = world.model.counts();
+        if counts.pending > 0 {
+            world.send_surely(lock::LockCall::new(Lock::new("work").max(500)));
+            let calls = world.bots.tokens.iter().map(|&token| (token, Action::complete()));
+            world.send_surely(settle::SettleCall::new(calls.collect()));
+        } else if counts.deferred + counts.locked > 0 {
+            clock::pass(world, Span::hours(3));
+        } else {
+            break;
+        }
+    }
+    world.sync();
+    world.crash(Span::ZERO);
+    audit::counters(&mut world.rig, &mut world.model);
+    let pages = world.rig.queue.pages_from(0).count();
+    world.tally.extend([("rewrites", world.rig.rewrites), ("over 8 pages", (pages > 8).into())]);
+}

@@ -1,0 +1,11 @@
+//! The engine and the stored format, with no broker around them.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod answers;
+mod bounds;
+mod calls;
+mod clocks;
+mod golden;
+mod seeds;
+mod tags;
