@@ -1,5 +1,7 @@
 //! How bytes and messages appear in JSON.
 
+use std::marker::PhantomData;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer};
@@ -55,10 +57,17 @@ pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Refusal> {
     })
 }
 
+/// An object's members in their order, repeated names included, if `json` is an object.
+pub fn members(json: &str) -> Option<Vec<(String, &RawValue)>> {
+    serde_json::Deserializer::from_str(json).deserialize_map(headers::InOrder(PhantomData)).ok()
+}
+
 /// For `#[serde(with)]`: headers as an object that keeps their order.
 pub mod headers {
+    use std::marker::PhantomData;
+
     use serde::de::{MapAccess, Visitor};
-    use serde::{Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer};
 
     use crate::Headers;
 
@@ -67,19 +76,19 @@ pub mod headers {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Headers, D::Error> {
-        deserializer.deserialize_map(InOrder)
+        deserializer.deserialize_map(InOrder(PhantomData))
     }
 
-    struct InOrder;
+    pub(super) struct InOrder<V>(pub PhantomData<V>);
 
-    impl<'de> Visitor<'de> for InOrder {
-        type Value = Headers;
+    impl<'de, V: Deserialize<'de>> Visitor<'de> for InOrder<V> {
+        type Value = Vec<(String, V)>;
 
         fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.write_str("an object of text values")
         }
 
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Headers, A::Error> {
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
             std::iter::from_fn(|| map.next_entry().transpose()).collect()
         }
     }

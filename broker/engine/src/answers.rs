@@ -6,7 +6,7 @@ use botq_protocol::{Added, Code, Receipt, Refusal, Span, Time, limits};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Progress, Records};
+use crate::{Error, Progress, Records, Tally};
 
 /// Longer than clients may resend, so that a clock set forward does not lose an answer.
 const KEEP: Span = Span(limits::RESEND_AGE.0 + Span::hours(2).0);
@@ -38,6 +38,7 @@ pub enum Part {
     Lock,
     Settle,
     Batch,
+    Act,
 }
 
 /// Ids and tokens, never bodies. Each list holds runs: a first value, and how many follow on from it.
@@ -54,6 +55,8 @@ pub enum Answer {
         number: u32,
         secret: u64,
     },
+    /// Replaced with each step of the action.
+    Act(Box<Tally>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,6 +93,7 @@ impl Answer {
             Self::Lock { .. } => Part::Lock,
             Self::Settle(_) => Part::Settle,
             Self::Batch { .. } => Part::Batch,
+            Self::Act(_) => Part::Act,
         }
     }
 }
@@ -169,7 +173,8 @@ impl Answers {
                 let Some((first, last)) = progress.keyed_days else {
                     return Ok(None);
                 };
-                for day in first.max(day_of(now).saturating_sub(2))..=last.min(day_of(now) + 1) {
+                let days = first.max(day_of(now).saturating_sub(2))..=last.min(day_of(now) + 1);
+                for day in days.rev() {
                     match records.keyed_answer(day, key_of_part(key, part))? {
                         Some(kept) if kept.fingerprint == fingerprint => {
                             return Ok(Some(kept.answer));
@@ -197,10 +202,20 @@ impl Answers {
         match request {
             RequestId::Anonymous => {}
             RequestId::Numbered { client, number, .. } => {
-                let slot = self.free_slots.pop().unwrap_or_else(|| {
-                    self.slots += 1;
-                    self.slots - 1
-                });
+                let earlier = match answer {
+                    Answer::Act(_) => self
+                        .clients
+                        .get(&client)
+                        .and_then(|client| client.kept.get(&(number, Part::Act))),
+                    _ => None,
+                };
+                let slot = earlier
+                    .map(|(slot, _)| *slot)
+                    .or_else(|| self.free_slots.pop())
+                    .unwrap_or_else(|| {
+                        self.slots += 1;
+                        self.slots - 1
+                    });
                 let kept = KeptAnswer { client, number, at: now, answer };
                 records.put_answer(slot, Some(&kept));
                 self.insert(slot, kept);

@@ -1,5 +1,7 @@
 //! Queue-wide state that changes too seldom, or is too large, to be stored with every commit.
 
+use std::sync::Arc;
+
 use botq_protocol::admin::Totals;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,18 @@ pub enum Sheet {
     Work(WorkTimes),
     Point(Point),
     Reason(usize, Reason),
+    /// The retry that is being rolled forward, if one is.
+    Retry(Option<StoredRetry>),
+    /// The last id that it has made pending.
+    RetryCursor(u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredRetry {
+    /// A roaring bitmap in its portable form.
+    pub ids: Vec<u8>,
+    pub by: Arc<str>,
+    pub comment: Option<String>,
 }
 
 impl Sheet {
@@ -22,6 +36,8 @@ impl Sheet {
             Self::Work(_) => [1, 0],
             Self::Point(point) => [2, (point.period as u32) << 16 | point.place().1],
             Self::Reason(place, _) => [3, *place as u32],
+            Self::Retry(_) => [4, 0],
+            Self::RetryCursor(_) => [4, 1],
         }
     }
 }

@@ -18,6 +18,10 @@ pub struct Confirm {
 }
 
 impl Confirm {
+    pub fn must_ask(&self) -> bool {
+        !self.yes && !self.dry_run
+    }
+
     /// Succeeds if the user agrees to `action`, a phrase such as "delete queue x".
     pub fn ask(&self, action: &str) -> Result<()> {
         if self.yes {

@@ -2,6 +2,7 @@
 //! The binary protocol and HTTP only translate to and from this.
 
 mod access;
+mod actions;
 mod item_info;
 mod items;
 mod lock;

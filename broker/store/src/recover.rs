@@ -31,7 +31,7 @@ pub fn recover_queues(
         }
         if is_used {
             for row in disk.rows(Table::Sheet.range(&[number])) {
-                queue.restore_sheet(row::from_compact(&row?.1)?);
+                queue.restore_sheet(row::from_compact(&row?.1)?)?;
             }
             restore_pages(&**disk, &mut queue, now)?;
         }

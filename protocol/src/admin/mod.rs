@@ -64,6 +64,17 @@ macro_rules! for_each_operation {
             GetStatistics -> Statistics, "queue.stats", Viewer, GET "/v1/queues/{queue}/stats";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
             GetItem -> ItemInfo, "item.show", Viewer, GET "/v1/queues/{queue}/items/{id}";
+            UnlockItems -> ActionReport, "item.unlock", Editor, POST "/v1/queues/{queue}/items/unlock";
+            AbortItems -> ActionReport, "item.abort", Editor, POST "/v1/queues/{queue}/items/abort";
+            FailItems -> ActionReport, "item.fail", Editor, POST "/v1/queues/{queue}/items/fail";
+            DeferItems -> ActionReport, "item.defer", Editor, POST "/v1/queues/{queue}/items/defer";
+            CancelItems -> ActionReport, "item.cancel", Editor, POST "/v1/queues/{queue}/items/cancel";
+            RetryItems -> ActionReport, "item.retry", Editor, POST "/v1/queues/{queue}/items/retry";
+            ResolveItems -> ActionReport, "item.resolve", Editor, POST "/v1/queues/{queue}/items/resolve";
+            DropItems -> ActionReport, "item.drop", Editor, POST "/v1/queues/{queue}/items/drop";
+            EditItems -> ActionReport, "item.edit", Admin, POST "/v1/queues/{queue}/items/edit";
+            DeleteItems -> ActionReport, "item.delete", Admin, POST "/v1/queues/{queue}/items/delete";
+            EraseItems -> ActionReport, "item.erase", Admin, POST "/v1/queues/{queue}/items/erase";
         }
     };
 }

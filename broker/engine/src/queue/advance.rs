@@ -52,7 +52,8 @@ impl<R: Records> Queue<R> {
     }
 
     fn next_chore(&self, now: Now) -> Option<Span> {
-        let due = self.retention.next_wake(now)?;
+        let due =
+            if self.is_rolling_retry() { Span::ZERO } else { self.retention.next_wake(now)? };
         Some(match self.rest {
             Rest::Until(end) => due.max(Span(end.saturating_sub(now.steady))),
             Rest::Over | Rest::Beginning => due,
@@ -64,7 +65,12 @@ impl<R: Records> Queue<R> {
             self.rest = Rest::Until(now.steady + REST.0);
         } else if self.next_chore(now) == Some(Span::ZERO) {
             self.rest = Rest::Beginning;
-            self.retain_step(now)?;
+            if self.is_rolling_retry() {
+                self.roll_retry(now)?;
+            }
+            if self.retention.next_wake(now) == Some(Span::ZERO) {
+                self.retain_step(now)?;
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Settings and pauses.
 
-use botq_protocol::{Refusal, SettingsPatch, When};
+use botq_protocol::{Code, Refusal, SettingsPatch, When};
 
 use super::Queue;
 use crate::{Now, Profile, Records};
@@ -8,6 +8,10 @@ use crate::{Now, Profile, Records};
 impl<R: Records> Queue<R> {
     pub fn configure(&mut self, patch: &SettingsPatch, now: Now) -> Result<(), Refusal> {
         let settings = self.profile.settings.patched(patch)?;
+        if settings.unique != self.profile.settings.unique {
+            let message = "nothing was retried because `unique` changed meanwhile; retry again";
+            self.spoil_retry(Refusal::new(Code::Conflict, message));
+        }
         if settings != self.profile.settings {
             self.set_profile(Profile { settings, ..self.profile.clone() }, now);
             self.plan_retention();

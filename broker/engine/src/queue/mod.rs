@@ -1,17 +1,20 @@
 //! A queue, with a file for each kind of transition.
 
+mod act;
 mod add;
 mod advance;
 mod batches;
 mod browse;
 mod check;
 mod configure;
+mod erase;
 mod load;
 mod lock;
 mod measure;
 mod recover;
 mod reserve;
 mod retain;
+mod retry;
 mod select;
 mod settle;
 mod upload;
@@ -27,12 +30,13 @@ pub use select::Selector;
 use self::advance::Rest;
 use self::measure::Figures;
 use self::retain::Retention;
+use self::retry::Retry;
 use crate::answers::Answers;
 use crate::batch::Batches;
 use crate::index::{Census, Keys, Leases, Waiting};
 use crate::{
-    Answer, Change, Error, Fault, Item, KeyHash, Now, PageCounts, Part, Place, Profile, Progress,
-    Records, RequestId, page_of,
+    Answer, Arrival, Change, Error, Fault, Item, KeyHash, Now, PageCounts, Part, Place, Profile,
+    Progress, Records, RequestId, page_of,
 };
 
 pub struct Queue<R> {
@@ -48,6 +52,7 @@ pub struct Queue<R> {
     census: Census,
     figures: Figures,
     retention: Retention,
+    retry: Option<Box<Retry>>,
     rest: Rest,
     answers: Answers,
     batches: Batches,
@@ -83,6 +88,7 @@ impl<R: Records> Queue<R> {
             census: Census::default(),
             figures: Figures::default(),
             retention: Retention::default(),
+            retry: None,
             rest: Rest::default(),
             answers: Answers::default(),
             batches: Batches::default(),
@@ -144,6 +150,9 @@ impl<R: Records> Queue<R> {
         self.make_room_for_measures(now.wall);
         if let Some(failure) = change.failure() {
             self.group_failure(&failure, now.wall);
+        }
+        if let (Some(_), Change::Added(Arrival { key: Some(key), .. })) = (&self.retry, &change) {
+            self.note_key_taken(id, key)?;
         }
         let page = page_of(id);
         let old = match change {

@@ -4,7 +4,7 @@ use botq_protocol::Span;
 
 use super::{Queue, held_since};
 use crate::index::Lease;
-use crate::{Hold, Item, KeptAnswer, Now, PageSummary, Records, Sheet, ids_of};
+use crate::{Fault, Hold, Item, KeptAnswer, Now, PageSummary, Records, Sheet, ids_of};
 
 /// For a lease that ran out while the broker was down: its holder had no way to renew it.
 const GRACE: Span = Span::minutes(1);
@@ -33,13 +33,16 @@ impl<R: Records> Queue<R> {
     }
 
     /// Sheets must come in the order of their names.
-    pub fn restore_sheet(&mut self, sheet: Sheet) {
+    pub fn restore_sheet(&mut self, sheet: Sheet) -> Result<(), Fault> {
         match sheet {
             Sheet::Totals(totals) => self.figures.earlier.totals = totals,
             Sheet::Work(work) => self.figures.earlier.work = work,
             Sheet::Point(point) => self.figures.course.put(point),
             Sheet::Reason(place, reason) => self.figures.reasons.put(place, reason),
+            Sheet::Retry(retry) => retry.map_or(Ok(()), |retry| self.restore_retry(retry))?,
+            Sheet::RetryCursor(last) => self.restore_retry_cursor(last),
         }
+        Ok(())
     }
 
     /// Slots must come in ascending order.

@@ -113,11 +113,4 @@ impl<R: Records> Queue<R> {
         summary.keys.iter().for_each(|&hash| self.keys.remove(hash, page));
         Ok(PAGE_DROPPED + ROW_DELETED * self.records.drop_page(page)?)
     }
-
-    fn is_retrying_in(&self, _: u64) -> bool {
-        false
-    }
-    fn is_retrying(&self, _: u64) -> bool {
-        false
-    }
 }

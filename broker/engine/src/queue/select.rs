@@ -92,23 +92,29 @@ impl<R: Records> Queue<R> {
         Locked { next_due, retries_waiting: !self.waiting.retrying.is_empty(), ..nothing(reason) }
     }
 
-    /// The ids, ascending, of the items that have `key` and whose stored state is `wanted`.
+    /// The ids, ascending, of the items that have `key` and whose stored state is `wanted`. An item
+    /// that is certain to be retried counts as pending too.
     pub(super) fn with_key(
         &mut self,
         key: &str,
         wanted: impl Fn(State) -> bool,
     ) -> Result<Vec<u64>, Fault> {
-        let mut ids = Vec::new();
+        let is_rolling = self.is_rolling_retry() && wanted(State::Pending);
+        let (mut ids, mut failed) = (Vec::new(), Vec::new());
+        let may_fit = |state| wanted(state) || is_rolling && state == State::Failed;
         for page in self.keys.pages(KeyHash::of(key)) {
-            if self.census.of_page(page).has(&wanted) {
-                let fits =
-                    |item: &Item| item.key.as_deref() == Some(key) && wanted(item.stored_state());
-                let slots = ids_of(page).zip(self.records.page(page)?);
-                ids.extend(
-                    slots.filter(|(_, slot)| slot.as_ref().is_some_and(fits)).map(|(id, _)| id),
-                );
+            if self.census.of_page(page).has(may_fit) {
+                for (id, slot) in ids_of(page).zip(self.records.page(page)?) {
+                    let item = slot.as_ref().filter(|item| item.key.as_deref() == Some(key));
+                    match item.map(Item::stored_state) {
+                        Some(state) if wanted(state) => ids.push(id),
+                        Some(state) if may_fit(state) => failed.push(id),
+                        _ => {}
+                    }
+                }
             }
         }
+        ids.extend(failed.into_iter().filter(|&id| self.is_retrying(id)));
         ids.sort_unstable();
         Ok(ids)
     }

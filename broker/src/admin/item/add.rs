@@ -57,7 +57,7 @@ impl Add {
     }
 }
 
-fn checked_json(text: &str) -> Result<String, String> {
+pub(super) fn checked_json(text: &str) -> Result<String, String> {
     serde_json::from_str::<&RawValue>(text).map(|json| json.get().into()).map_err(|error| {
         format!(
             "not JSON ({error}); check the shell's quoting, or give other data with --data-file"
@@ -65,7 +65,7 @@ fn checked_json(text: &str) -> Result<String, String> {
     })
 }
 
-fn read_data(path: &Path) -> Result<Vec<u8>> {
+pub(super) fn read_data(path: &Path) -> Result<Vec<u8>> {
     let limit = limits::DATA_BYTES;
     let mut data = Vec::new();
     let mut read = |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut data);

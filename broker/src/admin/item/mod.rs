@@ -1,3 +1,5 @@
+mod act;
+mod actions;
 mod add;
 mod import;
 mod import_options;
@@ -17,11 +19,34 @@ super::commands! {
     List(list::List),
     /// Show an item, with its result and history
     Show(show::Show),
+    /// Take locks away: the items are pending again, and use no attempt
+    Unlock(actions::Unlock),
+    /// Take locks away, and fail the items
+    Abort(actions::Abort),
+    /// Fail pending and deferred items
+    Fail(actions::Fail),
+    /// Set or change when pending and deferred items are ready
+    Defer(actions::Defer),
+    /// Withdraw items that are neither locked nor completed
+    Cancel(actions::Cancel),
+    /// Give failed items one more attempt: all of the selection, or none
+    Retry(actions::Retry),
+    /// Complete failed and dropped items by hand
+    Resolve(actions::Resolve),
+    /// Give up failed items for good
+    Drop(actions::Drop),
+    /// Change items that are not locked
+    Edit(actions::Edit),
+    /// Delete finished items
+    Delete(actions::Delete),
+    /// Remove people's text from items and their histories
+    Erase(actions::Erase),
 }
 
 /// Such as `pending` or `failed (business)`.
 fn describe_state(item: &ItemInfo) -> String {
     match &item.kind {
+        _ if item.by_hand => format!("{} (by hand)", item.state),
         Some(kind) => format!("{} ({kind})", item.state),
         None => item.state.to_string(),
     }

@@ -32,6 +32,7 @@ fn render(item: &ItemInfo) -> String {
         ("headers", headers.join("; ")),
         ("status", optional(item.status.as_ref())),
         ("attempt", item.attempt.to_string()),
+        ("attempt limit", optional(item.attempt_limit)),
         ("bot", optional(item.bot.as_ref())),
         ("added", item.added.to_string()),
         ("started", optional(item.started)),
@@ -44,7 +45,7 @@ fn render(item: &ItemInfo) -> String {
         ("result code", optional(item.result_code.as_ref())),
         ("last failure", optional(failure)),
     ]);
-    let mut history = Table::new(&["at", "event", "by", "took", "outcome", "reason"]);
+    let mut history = Table::new(&["at", "event", "by", "took", "outcome", "reason", "comment"]);
     format!("{summary}\n{}", history.page(item.history.iter().map(history_cells)))
 }
 
@@ -61,5 +62,6 @@ fn history_cells(entry: &HistoryEntry) -> Vec<String> {
         optional(entry.ended.map(|ended| ended.since(entry.at))),
         optional(entry.outcome.as_ref()),
         optional(entry.reason.as_ref()),
+        optional(entry.comment.as_ref()),
     ]
 }
