@@ -1,20 +1,20 @@
 //! Starting and stopping the whole broker.
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix::{Arbiter, System};
 use anyhow::{Context, ensure};
 use botq_protocol::admin::Role;
-use botq_store::Store;
+use botq_store::{Store, StoreOptions};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::actors::Registry;
+use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service};
 use crate::{Options, http, wire};
 
@@ -88,12 +88,18 @@ fn run(
         );
     }
     let folder = &options.data;
-    make_private_folder(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let store =
-        Arc::new(Store::open(folder).with_context(|| format!("cannot open {}", folder.display()))?);
+    let descriptors = Descriptors::share_out()?;
+    let store_options = StoreOptions {
+        disk_reserve: options.disk_reserve,
+        commit_timeout: options.commit_timeout,
+        cached_files: descriptors.cached_files,
+    };
+    let store = Store::open(folder, &store_options);
+    let store = Arc::new(store.with_context(|| format!("cannot open {}", folder.display()))?);
+    let door = Door::new(descriptors);
     let system = System::new();
     let arbiters = start_arbiters()?;
-    let outcome = system.block_on(serve(options, &store, &arbiters, ready, stop));
+    let outcome = system.block_on(serve(options, &store, &arbiters, door, ready, stop));
     for arbiter in arbiters {
         arbiter.stop();
         ensure!(arbiter.join().is_ok(), "a thread of the broker panicked");
@@ -107,6 +113,7 @@ async fn serve(
     options: &Options,
     store: &Arc<Store>,
     arbiters: &[Arbiter],
+    door: Door,
     ready: oneshot::Sender<Ready>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -121,6 +128,7 @@ async fn serve(
         registry,
         directory,
         options.date_order,
+        door,
         stop.clone(),
     ));
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
@@ -156,13 +164,4 @@ fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
         socket.listen(BACKLOG)
     };
     bind().with_context(|| format!("cannot listen on {address}; is another program using it?"))
-}
-
-fn make_private_folder(folder: &Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
-    // The folder may have been there, open to all; the items in it must not be.
-    builder.create(folder.join(Store::FOLDER))
 }

@@ -15,6 +15,7 @@ mod admin;
 mod broker;
 pub mod cli;
 mod clock;
+mod door;
 mod http;
 mod options;
 mod service;

@@ -1,5 +1,6 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use botq_protocol::admin::DateOrder;
 
@@ -12,6 +13,11 @@ pub struct Options {
     /// For the binary protocol.
     pub listen: SocketAddr,
     pub http: SocketAddr,
+    /// The free bytes below which adds are refused. If absent, they follow the sizes of the disk and
+    /// the store.
+    pub disk_reserve: Option<u64>,
+    /// A commit that takes longer is a storage fault.
+    pub commit_timeout: Duration,
     /// How filters read `09/03/2027`, unless they say so themselves.
     pub date_order: Option<DateOrder>,
 }
@@ -20,6 +26,13 @@ impl Options {
     /// On loopback, with ports that the system chooses.
     pub fn new(data: impl Into<PathBuf>) -> Self {
         let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        Self { data: data.into(), listen: any_port, http: any_port, date_order: None }
+        Self {
+            data: data.into(),
+            listen: any_port,
+            http: any_port,
+            disk_reserve: None,
+            commit_timeout: botq_store::StoreOptions::default().commit_timeout,
+            date_order: None,
+        }
     }
 }

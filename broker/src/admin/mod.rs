@@ -1,7 +1,9 @@
 //! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
 
+mod backup;
 mod confirm;
 mod filter;
+mod folder;
 mod item;
 mod listing;
 mod queue;
@@ -16,6 +18,7 @@ use botq_protocol::State;
 use botq_protocol::admin::{Counts, Role};
 
 use crate::cli::output::Output;
+pub use folder::DataFolder;
 pub use listing::Row;
 
 /// Declares a set of subcommands, each a type with `async fn run(self, &Admin) -> Result<()>`.
@@ -42,6 +45,16 @@ commands! {
     /// Add, import and inspect items
     #[command(subcommand)]
     Item(item::Command),
+    /// Write all that the broker holds at one moment to a file, while it runs
+    Backup(backup::Backup),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    #[command(flatten)]
+    Broker(Box<Command>),
+    #[command(flatten)]
+    Folder(folder::Command),
 }
 
 /// What every verb works with.
@@ -50,7 +63,11 @@ pub struct Admin {
     output: Output,
 }
 
-pub async fn run(command: Command, output: Output) -> Result<()> {
+pub async fn run(verb: Verb, output: Output) -> Result<()> {
+    let command = match verb {
+        Verb::Broker(command) => command,
+        Verb::Folder(command) => return command.run(output),
+    };
     // Long enough for a broker that the line before started in the background.
     let config = Config::from_env_as(Role::Admin)?.connect_patience(Duration::from_secs(2));
     let client = Client::connect(config).await?;

@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 
 use botq_client::Error as ClientError;
+use botq_engine::Fault;
 use botq_protocol::{Code, Refusal};
+use botq_store::OpenError;
 
 use super::output::{Output, ReaderGone, note};
 use super::text;
@@ -41,6 +43,12 @@ impl Exit {
         if let Some(explained) = error.downcast_ref::<Explained>() {
             return explained.exit;
         }
+        if let Some(unopened) = error.downcast_ref::<OpenError>() {
+            return unopened.into();
+        }
+        if error.is::<Fault>() {
+            return Self::Storage;
+        }
         match (refusal_code(error), error.downcast_ref()) {
             (Some(code), _) => code.into(),
             (_, Some(ClientError::Config(_))) => Self::Usage,
@@ -63,6 +71,17 @@ impl From<Code> for Exit {
             Code::Unauthenticated | Code::Forbidden => Self::Denied,
             Code::Unavailable => Self::Unreachable,
             Code::DiskFull | Code::StorageFault => Self::Storage,
+        }
+    }
+}
+
+impl From<&OpenError> for Exit {
+    fn from(error: &OpenError) -> Self {
+        match error {
+            OpenError::Io(cause) if cause.kind() == std::io::ErrorKind::NotFound => Self::NotFound,
+            OpenError::Io(_) | OpenError::InUse(_) => Self::Failed,
+            OpenError::Newer { .. } | OpenError::Unfit(_) => Self::Invalid,
+            OpenError::Damaged(_) | OpenError::Fault(_) => Self::Storage,
         }
     }
 }

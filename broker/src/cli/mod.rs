@@ -4,7 +4,7 @@ mod demo;
 pub(crate) mod exit;
 pub(crate) mod output;
 mod serve;
-mod signals;
+pub(crate) mod signals;
 pub(crate) mod table;
 pub(crate) mod text;
 mod work;
@@ -41,7 +41,7 @@ enum Command {
     Work(work::Work),
     /// Look after queues and items
     #[command(subcommand)]
-    Admin(admin::Command),
+    Admin(admin::Verb),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

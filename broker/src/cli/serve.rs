@@ -1,16 +1,17 @@
 //! `botq serve`.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use botq_client::local::{self, ADMIN_TOKEN_FILE, Announcement, BOT_TOKEN_FILE};
-use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT};
+use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT, Span};
+use bytesize::ByteSize;
 use serde_json::json;
 use tracing::{Level, warn};
 
 use super::output::{Output, note, start_log};
 use super::signals::StopSignals;
+use crate::admin::DataFolder;
 use crate::{Broker, Options};
 
 pub const DEFAULT_LISTEN: SocketAddr = loopback(DEFAULT_PORT);
@@ -18,24 +19,32 @@ pub const DEFAULT_HTTP: SocketAddr = loopback(DEFAULT_HTTP_PORT);
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// The folder that holds the queues and tokens [default: botq/data in your data folder]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    data: DataFolder,
     /// Where clients connect. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_LISTEN)]
     listen: SocketAddr,
     /// Where the HTTP API is served. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_HTTP)]
     http: SocketAddr,
+    /// Refuse adds below this much free disk, such as 2GiB [default: 512 MiB and a fifth of the store]
+    #[arg(long, value_name = "SIZE")]
+    disk_reserve: Option<ByteSize>,
+    /// Treat a write to disk that takes longer as a storage fault [default: 60s]
+    #[arg(long, value_name = "SPAN")]
+    commit_timeout: Option<Span>,
 }
 
 impl Serve {
     pub async fn run(self, output: Output) -> Result<()> {
         start_log(Level::INFO);
-        let data = self.data.map_or_else(local::default_data_dir, Ok);
-        let data = data.context("there is no default data folder; name one with --data")?;
+        let data = self.data.path()?;
+        let mut options = Options::new(&data);
+        (options.listen, options.http) = (self.listen, self.http);
+        options.disk_reserve = self.disk_reserve.map(|size| size.as_u64());
+        options.commit_timeout = self.commit_timeout.map_or(options.commit_timeout, Into::into);
         let mut signals = StopSignals::listen()?;
-        let running = Running::start(&data, self.listen, self.http, output).await?;
+        let running = Running::start(options, output).await?;
         note(format!(
             "The tokens are {ADMIN_TOKEN_FILE} and {BOT_TOKEN_FILE} in {}\n\
              Try, in another terminal:\n{}  \
@@ -58,18 +67,12 @@ pub struct Running {
 
 impl Running {
     /// Starts the broker, and says on stdout that it is ready.
-    pub async fn start(
-        data: &Path,
-        listen: SocketAddr,
-        http: SocketAddr,
-        output: Output,
-    ) -> Result<Self> {
+    pub async fn start(options: Options, output: Output) -> Result<Self> {
         abort_on_panic();
         if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
             warn!("cannot raise the limit on open files, which bounds connections: {error}");
         }
-        let mut options = Options::new(data);
-        (options.listen, options.http) = (listen, http);
+        let (listen, data) = (options.listen, &options.data.clone());
         // Reconnecting clients look for their token the moment the port opens. A port that is taken
         // is left with the broker that has it.
         let early = (listen.port() != 0 && is_free(listen)).then(|| local::announce(listen, data));

@@ -2,11 +2,9 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::Router;
-use botq_protocol::{Code, Refusal, limits};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -16,26 +14,26 @@ use tokio_io_timeout::TimeoutWriter;
 
 use super::PATIENCE;
 use super::reply::Refused;
+use crate::door::Pass;
 use crate::service::Service;
 
 /// Bounds a request's line and headers, which are read before the caller is known.
 const BUFFER_BYTES: usize = 32 * 1024;
 const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
 
-pub async fn attend(socket: TcpStream, service: Arc<Service>, routes: Router) {
-    let others = service.connections.fetch_add(1, Ordering::Relaxed);
-    let admitted =
-        Refusal::check_limit("the number of connections", others + 1, limits::CONNECTIONS);
-    let keep_alive = admitted.is_ok();
-    let routes = admitted.map_or_else(turn_away, |()| routes);
-    if let Err(error) = converse(socket, &service, routes, keep_alive).await {
+pub async fn attend(socket: TcpStream, pass: Pass, service: Arc<Service>, routes: Router) {
+    let ending = match pass.admitted() {
+        Ok(()) => converse(socket, &service, routes, true).await,
+        Err(why) => {
+            let routes = Router::new().fallback(async || Refused::from(why));
+            // Others may be waiting for their refusal.
+            let refusing = converse(socket, &service, routes, false);
+            tokio::time::timeout(TIME_TO_LEAVE, refusing).await.unwrap_or(Ok(()))
+        }
+    };
+    if let Err(error) = ending {
         tracing::debug!("an HTTP connection ended: {error}");
     }
-    service.connections.fetch_sub(1, Ordering::Relaxed);
-}
-
-fn turn_away(why: Refusal) -> Router {
-    Router::new().fallback(async || Refused::from(Refusal::new(Code::Unavailable, why.message)))
 }
 
 /// When the client goes, hyper drops the call under way, which takes a lock out of the line.

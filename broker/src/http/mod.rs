@@ -14,7 +14,6 @@ mod text;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::Listener;
 use botq_protocol::Refusal;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
@@ -31,14 +30,14 @@ struct Api {
 }
 
 /// Returns after a stop, once the calls under way are answered.
-pub async fn serve(mut listener: TcpListener, service: Arc<Service>) {
+pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     let bodies = body::Receiver::new(service.requests.clone());
     let routes = routes::all().with_state(Arc::new(Api { service: service.clone(), bodies }));
     let connections = TaskTracker::new();
-    while let Some((socket, _)) =
-        service.stop.run_until_cancelled(Listener::accept(&mut listener)).await
+    while let Some((socket, pass)) =
+        service.stop.run_until_cancelled(service.door.accept(&listener)).await
     {
-        connections.spawn(connection::attend(socket, service.clone(), routes.clone()));
+        connections.spawn(connection::attend(socket, pass, service.clone(), routes.clone()));
     }
     drop(listener);
     connections.close();

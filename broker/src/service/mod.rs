@@ -3,6 +3,8 @@
 
 mod access;
 mod actions;
+mod backup;
+mod disk;
 mod item_info;
 mod items;
 mod lock;
@@ -14,7 +16,6 @@ mod walk;
 mod work;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
@@ -26,6 +27,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::actors::{Directory, Registry, Room, from_committer, stopping};
+use crate::door::Door;
 
 /// For requests that are being received or are not yet answered, over all connections.
 const REQUEST_BYTES: usize = 128 * 1024 * 1024;
@@ -38,6 +40,7 @@ pub struct Service {
     registry: Addr<Registry>,
     directory: Arc<Directory>,
     started: Time,
+    backups: Arc<backup::Backups>,
     replies: Budget,
     /// Limits the threads that read snapshots, so that they leave the bots their cores.
     readers: Arc<Semaphore>,
@@ -45,7 +48,7 @@ pub struct Service {
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
     pub requests: Budget,
-    pub connections: AtomicUsize,
+    pub door: Door,
     pub stop: CancellationToken,
 }
 
@@ -97,6 +100,7 @@ impl Service {
         registry: Addr<Registry>,
         directory: Arc<Directory>,
         date_order: Option<DateOrder>,
+        door: Door,
         stop: CancellationToken,
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -106,12 +110,13 @@ impl Service {
             registry,
             directory,
             started: Time::now(),
+            backups: Arc::default(),
             replies: Budget::new(REPLY_BYTES),
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
             long_walks: Semaphore::new(cores.div_ceil(2)),
             date_order,
             requests: Budget::new(REQUEST_BYTES),
-            connections: AtomicUsize::new(0),
+            door,
             stop,
         }
     }

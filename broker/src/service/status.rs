@@ -1,5 +1,3 @@
-use std::sync::atomic::Ordering;
-
 use botq_protocol::Refusal;
 use botq_protocol::admin::{BrokerStatus, Counts, GetStatus};
 
@@ -26,7 +24,7 @@ impl Perform<GetStatus> for Service {
             fault: self.fault().map(ToString::to_string),
             queues: queues.len() as u64,
             counts,
-            connections: self.connections.load(Ordering::Relaxed) as u64,
+            connections: self.door.connections() as u64,
             waiting_locks,
             disk_bytes: self.store.disk_bytes().unwrap_or_default(),
             commits: stats.commits,

@@ -21,9 +21,13 @@ impl Service {
         caller.require(Role::Bot, "add")?;
         envelope.check_age()?;
         let (Add { queue, items, partial, batch }, request) = (add, envelope.request);
+        let room = self.check_disk();
         self.directory
             .get(&queue)?
-            .ask(move |actor, now| actor.queue.add_to(request, batch, items, partial, now))
+            .ask(move |actor, now| match room {
+                Ok(()) => actor.queue.add_to(request, batch, items, partial, now),
+                Err(disk_full) => Ok(actor.queue.recall_add(request, now)?.ok_or(disk_full)?),
+            })
             .await
     }
 

@@ -24,7 +24,7 @@ pub async fn greet<'a>(
     admitted: Result<(), Refusal>,
 ) -> io::Result<Result<(Session<'a>, BytesMut), Refusal>> {
     if let Err(refusal) = admitted {
-        return Ok(Err(Refusal::new(Code::Unavailable, refusal.message)));
+        return Ok(Err(refusal));
     }
     let mut input = BytesMut::with_capacity(limits::HELLO_BYTES);
     let first =

@@ -5,15 +5,13 @@ mod dispatch;
 mod handshake;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use actix::ArbiterHandle;
-use botq_protocol::{Refusal, limits};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
+use crate::door::Pass;
 use crate::service::Service;
 
 /// Large requests that may still be received once the memory for requests is spent.
@@ -28,30 +26,28 @@ pub async fn serve(
 ) {
     let overflow = Arc::new(Semaphore::new(OVERFLOW_TURNS));
     for arbiter in arbiters.iter().cycle() {
-        let Some(accepted) = service.stop.run_until_cancelled(listener.accept()).await else {
-            return;
-        };
-        match accepted.and_then(|(socket, _)| socket.into_std()) {
-            Ok(socket) => drop(arbiter.spawn(tasks.track_future(attend(
-                socket,
-                service.clone(),
-                overflow.clone(),
-            )))),
-            Err(error) => {
-                tracing::warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
+        let accepted = service.stop.run_until_cancelled(service.door.accept(&listener)).await;
+        let Some((socket, pass)) = accepted else { return };
+        match socket.into_std() {
+            Ok(socket) => {
+                let attending = attend(socket, pass, service.clone(), overflow.clone());
+                arbiter.spawn(tasks.track_future(attending));
             }
+            Err(error) => tracing::warn!("cannot hand a connection on: {error}"),
         }
     }
 }
 
-async fn attend(socket: std::net::TcpStream, service: Arc<Service>, overflow: Arc<Semaphore>) {
-    let open = service.connections.fetch_add(1, Ordering::Relaxed) + 1;
-    let admitted = Refusal::check_limit("the number of connections", open, limits::CONNECTIONS);
+async fn attend(
+    socket: std::net::TcpStream,
+    pass: Pass,
+    service: Arc<Service>,
+    overflow: Arc<Semaphore>,
+) {
     let session = async {
         socket.set_nodelay(true)?;
         let mut socket = TcpStream::from_std(socket)?;
-        let ending = match handshake::greet(&mut socket, &service, admitted).await? {
+        let ending = match handshake::greet(&mut socket, &service, pass.admitted()).await? {
             Ok((session, input)) => connection::run(&mut socket, &session, input, overflow).await?,
             Err(refusal) => Err(refusal),
         };
@@ -63,5 +59,4 @@ async fn attend(socket: std::net::TcpStream, service: Arc<Service>, overflow: Ar
     if let Err::<(), std::io::Error>(error) = session.await {
         tracing::debug!("a connection ended: {error}");
     }
-    service.connections.fetch_sub(1, Ordering::Relaxed);
 }

@@ -1,22 +1,23 @@
 //! Group commit: the one thread that writes, and the only place where anything becomes durable.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use botq_engine::Fault;
+use botq_protocol::Span;
 use botq_protocol::admin::Percentiles;
-use crossbeam::channel::{self, Receiver, Sender};
-use fjall::PersistMode;
+use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use hdrhistogram::Histogram;
-use serde::{Deserialize, Serialize};
 
-use crate::disk::{Fjall, fault};
-use crate::key::Table;
-use crate::{Disk, Linger, Write, row};
+use crate::space::Gauge;
+use crate::writer::Writer;
+use crate::{Disk, Linger, Write};
 
 /// A commit takes no further work past this size, so that the first in it are not kept waiting.
 const COMMIT_BYTES: usize = 16 * 1024 * 1024;
+/// How often the watchdog looks at the commit under way, and at the free space.
+const TICK: Duration = Duration::from_millis(250);
 
 type Done<T> = Box<dyn FnOnce(Result<T, Fault>) + Send>;
 
@@ -26,13 +27,22 @@ enum Job {
     Stop,
 }
 
-/// Stored with every commit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Position {
-    /// Rises with each start, so that a writer that has been replaced can be told from its successor.
-    pub epoch: u64,
-    /// Counts commits without gaps, across epochs.
-    pub number: u64,
+/// Those who wait for the commit under way. Whoever takes them, the committer or the watchdog,
+/// answers them.
+#[derive(Default)]
+struct Turn {
+    committed: Vec<Done<()>>,
+    readers: Vec<Done<Arc<dyn Disk>>>,
+    is_stopping: bool,
+    /// Counted, not timed, so that a process that was suspended does not blame the disk.
+    ticks: u32,
+}
+
+/// How the committing thread ended.
+pub(crate) enum Ending {
+    Stopped,
+    /// It is still inside a commit, and may never return.
+    Hung,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +53,7 @@ pub struct CommitStats {
 
 struct Shared {
     fault: OnceLock<Fault>,
+    turn: Mutex<Option<Turn>>,
     /// The last commit's number, and how long commits took.
     timings: Mutex<(u64, Histogram<u64>)>,
 }
@@ -55,23 +66,29 @@ pub struct Committer {
 }
 
 impl Committer {
+    /// A commit that takes longer than `timeout` is a fault.
     pub(crate) fn start(
-        database: fjall::Database,
-        keyspace: fjall::Keyspace,
-        last: Position,
-    ) -> std::io::Result<(Self, JoinHandle<()>)> {
+        writer: Writer,
+        timeout: Duration,
+    ) -> std::io::Result<(Self, JoinHandle<Ending>)> {
         let (jobs, waiting) = channel::unbounded();
         let timings = Histogram::new(2).map_err(std::io::Error::other)?;
         let shared = Arc::new(Shared {
             fault: OnceLock::new(),
-            timings: Mutex::new((last.number, timings)),
+            turn: Mutex::default(),
+            timings: Mutex::new((writer.mark.position.number, timings)),
         });
-        let position = Position { epoch: last.epoch + 1, ..last };
-        let writer = Writer { database, keyspace, position, shared: shared.clone() };
-        let thread = std::thread::Builder::new()
-            .name("botq-commit".into())
-            .spawn(move || writer.run(&waiting))?;
-        Ok((Self { jobs, shared }, thread))
+        let (alive, ended) = channel::bounded::<()>(0);
+        let (gauge, watched, to_refuse) = (writer.gauge.clone(), shared.clone(), waiting.clone());
+        let committer = Self { jobs, shared: shared.clone() };
+        std::thread::Builder::new().name("botq-commit".into()).spawn(move || {
+            let _alive = alive;
+            shared.run(writer, &waiting);
+        })?;
+        let watchdog = std::thread::Builder::new()
+            .name("botq-watchdog".into())
+            .spawn(move || watched.watch(&ended, &to_refuse, &gauge, timeout))?;
+        Ok((committer, watchdog))
     }
 
     /// Calls `done`, on the committing thread, once `writes` are on disk or never will be.
@@ -81,6 +98,13 @@ impl Committer {
         done: impl FnOnce(Result<(), Fault>) + Send + 'static,
     ) {
         self.send(Job::Commit(writes, Box::new(done)));
+    }
+
+    /// Blocks until `writes` are on disk.
+    pub(crate) fn commit_and_wait(&self, writes: Vec<Write>) -> Result<(), Fault> {
+        let (tell, told) = channel::bounded(1);
+        self.commit(writes, move |outcome| drop(tell.send(outcome)));
+        told.recv().unwrap_or_else(|_| Err(Fault("the store has stopped".into())))
     }
 
     /// Calls `done` with a view that has all work handed over before. It is taken between
@@ -109,8 +133,7 @@ impl Committer {
     }
 
     pub fn stats(&self) -> CommitStats {
-        let (commits, timings) =
-            &*self.shared.timings.lock().unwrap_or_else(PoisonError::into_inner);
+        let (commits, timings) = &*lock(&self.shared.timings);
         let at = |quantile| timings.value_at_quantile(quantile);
         CommitStats {
             commits: *commits,
@@ -130,80 +153,105 @@ impl Shared {
     fn health(&self) -> Result<(), Fault> {
         self.fault.get().cloned().map_or(Ok(()), Err)
     }
-}
 
-struct Writer {
-    database: fjall::Database,
-    keyspace: fjall::Keyspace,
-    position: Position,
-    shared: Arc<Shared>,
-}
-
-impl Writer {
     /// Never sleeps to fill a commit: whatever arrived during the last one makes up the next.
-    fn run(mut self, jobs: &Receiver<Job>) {
-        let (mut writes, mut committed, mut readers) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut is_stopping, mut linger) = (false, Linger::default());
-        while !is_stopping && let Some(first) = next_job(jobs, &mut linger) {
-            let mut size = 0;
-            for job in std::iter::once(first).chain(jobs.try_iter()) {
-                match job {
-                    Job::Commit(more, done) => {
-                        size += more.iter().map(Write::size).sum::<usize>();
-                        writes.extend(more);
-                        committed.push(done);
-                    }
-                    Job::Snapshot(done) => readers.push(done),
-                    Job::Stop => is_stopping = true,
-                }
-                if size >= COMMIT_BYTES {
-                    break;
-                }
-            }
-            let outcome = self.shared.health().and_then(|()| self.commit(&mut writes));
+    fn run(&self, mut writer: Writer, jobs: &Receiver<Job>) {
+        let (mut writes, mut turn) = (Vec::new(), Turn::default());
+        let mut linger = Linger::default();
+        while !turn.is_stopping
+            && let Some(first) = next_job(jobs, &mut linger)
+        {
+            turn.gather(first, jobs, &mut writes);
+            *lock(&self.turn) = Some(turn);
+            let outcome = self.health().and_then(|()| self.commit(&mut writer, &mut writes));
             writes.clear();
+            let Some(still_ours) = lock(&self.turn).take() else { return };
+            turn = still_ours;
             if let Err(fault) = &outcome {
-                self.shared.fail(fault.clone());
+                self.fail(fault.clone());
             }
-            committed.drain(..).for_each(|done| done(outcome.clone()));
-            readers.drain(..).for_each(|done| done(outcome.clone().map(|()| self.snapshot())));
+            turn.committed.drain(..).for_each(|done| done(outcome.clone()));
+            turn.readers
+                .drain(..)
+                .for_each(|done| done(outcome.clone().map(|()| writer.snapshot())));
+        }
+        if self.health().is_ok()
+            && let Err(error) = writer.sync_mark()
+        {
+            tracing::warn!("cannot sync the mark: {error}");
         }
     }
 
-    fn commit(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
+    fn commit(&self, writer: &mut Writer, writes: &mut Vec<Write>) -> Result<(), Fault> {
         if writes.is_empty() {
             return Ok(());
         }
         let started = Instant::now();
-        self.position.number += 1;
-        writes.push(Write::put(Table::Commit.key(&[]), row::compact(&self.position)));
-        // All of a batch has one sequence number, so only a key's last write may go in.
-        writes.reverse();
-        writes.sort_by(|one, other| one.key.cmp(&other.key));
-        writes.dedup_by(|one, other| one.key == other.key);
-
-        let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
-        for Write { key, value } in writes.drain(..) {
-            match value {
-                Some(value) => batch.insert(&self.keyspace, key, value),
-                None => batch.remove(&self.keyspace, key),
-            }
-        }
-        batch.commit().map_err(fault)?;
-
-        let (commits, timings) =
-            &mut *self.shared.timings.lock().unwrap_or_else(PoisonError::into_inner);
-        *commits = self.position.number;
+        writer.commit(writes)?;
+        let (commits, timings) = &mut *lock(&self.timings);
+        *commits = writer.mark.position.number;
         // It grows to fit, so this fails for no time that a commit could take.
         let _ = timings.record(started.elapsed().as_micros() as u64);
         Ok(())
     }
 
-    fn snapshot(&self) -> Arc<dyn Disk> {
-        Arc::new(Fjall {
-            keyspace: self.keyspace.clone(),
-            snapshot: Some(self.database.snapshot()),
-        })
+    /// fjall waits for ever for a disk that does not answer, or for a flush that has failed. The
+    /// watchdog then takes the committer's place, and refuses all work.
+    fn watch(
+        &self,
+        ended: &Receiver<()>,
+        jobs: &Receiver<Job>,
+        gauge: &Gauge,
+        timeout: Duration,
+    ) -> Ending {
+        let mut turn = loop {
+            if ended.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
+                return Ending::Stopped;
+            }
+            let is_overdue = |turn: &mut Turn| {
+                turn.ticks += 1;
+                TICK * (turn.ticks - 1) >= timeout
+            };
+            if let Some(turn) = lock(&self.turn).take_if(is_overdue) {
+                break turn;
+            }
+            gauge.measure();
+        };
+        let fault = Fault(format!(
+            "a commit has not finished within {}; the disk hangs, or is full or failing",
+            Span::from(timeout)
+        ));
+        self.fail(fault.clone());
+        loop {
+            turn.committed.drain(..).for_each(|done| done(Err(fault.clone())));
+            turn.readers.drain(..).for_each(|done| done(Err(fault.clone())));
+            match (!turn.is_stopping).then(|| jobs.recv()) {
+                Some(Ok(first)) => turn.gather(first, jobs, &mut Vec::new()),
+                _ => return Ending::Hung,
+            }
+        }
+    }
+}
+
+impl Turn {
+    /// Takes all the work that there is, up to a commit's size.
+    fn gather(&mut self, first: Job, jobs: &Receiver<Job>, writes: &mut Vec<Write>) {
+        self.ticks = 0;
+        let mut size = 0;
+        for job in std::iter::once(first).chain(jobs.try_iter()) {
+            match job {
+                Job::Commit(more, done) => {
+                    size += more.iter().map(Write::size).sum::<usize>();
+                    writes.extend(more);
+                    self.committed.push(done);
+                }
+                Job::Snapshot(done) => self.readers.push(done),
+                Job::Stop => self.is_stopping = true,
+            }
+            if size >= COMMIT_BYTES {
+                break;
+            }
+        }
     }
 }
 
@@ -213,4 +261,8 @@ fn next_job(jobs: &Receiver<Job>, linger: &mut Linger) -> Option<Job> {
         std::thread::yield_now();
     }
     jobs.recv().ok().inspect(|_| linger.busy())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use botq_engine::Fault;
 use fjall::Readable;
 pub use fjall::Slice;
+
+use crate::files::Blame;
 
 /// Puts a row, or deletes it if there is no value.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,7 +31,12 @@ impl Write {
     }
 }
 
-type Scan<T> = Box<dyn Iterator<Item = Result<T, Fault>>>;
+/// The keys of all tables.
+pub(crate) fn everything() -> Range<Slice> {
+    Slice::from([0])..Slice::from([0xff; 33])
+}
+
+pub(crate) type Scan<T> = Box<dyn Iterator<Item = Result<T, Fault>>>;
 
 pub trait Disk: Send + Sync {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, Fault>;
@@ -42,44 +49,44 @@ pub trait Disk: Send + Sync {
     }
 }
 
-pub(crate) fn fault(error: fjall::Error) -> Fault {
-    match error {
-        fjall::Error::Io(error) | fjall::Error::Storage(fjall::LsmError::Io(error)) => {
-            Fault(error.to_string())
-        }
-        other => Fault(format!("{other:?}")),
-    }
-}
-
 /// The latest rows, or those of one moment.
+#[derive(Clone)]
 pub(crate) struct Fjall {
     pub keyspace: fjall::Keyspace,
     pub snapshot: Option<fjall::Snapshot>,
+    pub blame: Arc<Blame>,
 }
 
 impl Fjall {
-    fn range(&self, range: Range<Slice>) -> fjall::Iter {
-        match &self.snapshot {
+    fn scan<T: 'static>(
+        &self,
+        range: Range<Slice>,
+        read: fn(fjall::Guard) -> fjall::Result<T>,
+    ) -> Scan<T> {
+        let rows = match &self.snapshot {
             Some(snapshot) => snapshot.range(&self.keyspace, range),
             None => self.keyspace.range(range),
-        }
+        };
+        let blame = self.blame.clone();
+        Box::new(rows.map(move |row| read(row).map_err(|error| blame.fault(error))))
     }
 }
 
 impl Disk for Fjall {
     fn get(&self, key: &[u8]) -> Result<Option<Slice>, Fault> {
-        match &self.snapshot {
-            Some(snapshot) => snapshot.get(&self.keyspace, key).map_err(fault),
-            None => self.keyspace.get(key).map_err(fault),
-        }
+        let found = match &self.snapshot {
+            Some(snapshot) => snapshot.get(&self.keyspace, key),
+            None => self.keyspace.get(key),
+        };
+        found.map_err(|error| self.blame.fault(error))
     }
 
     fn rows(&self, range: Range<Slice>) -> Scan<(Slice, Slice)> {
-        Box::new(self.range(range).map(|row| row.into_inner().map_err(fault)))
+        self.scan(range, fjall::Guard::into_inner)
     }
 
     fn keys(&self, range: Range<Slice>) -> Scan<Slice> {
-        Box::new(self.range(range).map(|row| row.key().map_err(fault)))
+        self.scan(range, fjall::Guard::key)
     }
 }
 

@@ -4,33 +4,45 @@
 //! The [`Committer`] merges the rows of all queues into one synced fjall batch. Everything but the
 //! committer reads through [`Disk`], so it runs as well on a snapshot or in a simulation.
 
+pub mod backup;
 pub mod batches;
 mod budget;
 mod cache;
 pub mod catalog;
 mod committer;
+pub mod copy;
 mod disk;
+mod files;
+mod folder;
 pub mod key;
 mod linger;
 mod log;
+mod mark;
 mod pack;
 mod page;
 mod queue_store;
 mod reader;
 mod recover;
 pub mod row;
+pub mod salvage;
+mod space;
 mod store;
+pub mod verify;
 pub mod views;
+mod writer;
 
 pub use budget::{Budget, Charge};
 pub use committer::{CommitStats, Committer};
 pub use disk::{Disk, MemoryDisk, Slice, Write};
+pub use files::Damage;
+pub use folder::{OpenError, sync_folder};
 pub use linger::Linger;
 pub use page::Page;
 pub use queue_store::{Flush, QueueStore};
 pub use reader::Reader;
 pub use recover::recover_queues;
-pub use store::{OpenError, Store};
+pub use space::Space;
+pub use store::{Store, StoreOptions};
 
 /// A queue's engine over its stored rows.
 pub type StoredQueue = botq_engine::Queue<QueueStore>;

@@ -1,64 +1,74 @@
 //! Opening and closing the store in a data folder.
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use botq_engine::Fault;
 use fjall::config::BlockSizePolicy;
 use fjall::{Database, KeyspaceCreateOptions, KvSeparationOptions};
 
-use crate::committer::Position;
-use crate::disk::{Fjall, fault};
+use crate::committer::Ending;
+use crate::disk::Fjall;
+use crate::files::{self, Blame};
+use crate::folder::{Folder, MARK, STORE};
 use crate::key::Table;
-use crate::{Committer, Disk, row};
+use crate::mark::{Mark, Position};
+use crate::space::Gauge;
+use crate::writer::Writer;
+use crate::{Committer, Disk, OpenError, Space, row};
 
 const MIB: u64 = 1024 * 1024;
 
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error("the data folder {} is in use by another broker; stop that one, or choose another folder", .0.display())]
-    InUse(PathBuf),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    #[error(transparent)]
-    Fault(#[from] Fault),
+#[derive(Debug, Clone)]
+pub struct StoreOptions {
+    /// The bytes of [`Space::reserve`]; if absent, they follow the size of the disk and the store.
+    pub disk_reserve: Option<u64>,
+    /// A commit that takes longer is a fault.
+    pub commit_timeout: Duration,
+    /// How many tables and blob files are kept open for reading; at least 10.
+    pub cached_files: usize,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self { disk_reserve: None, commit_timeout: Duration::from_secs(60), cached_files: 32 }
+    }
 }
 
 /// Dropping it finishes the commits that were handed over.
 pub struct Store {
     committer: Committer,
-    thread: Option<JoinHandle<()>>,
+    watchdog: Option<JoinHandle<Ending>>,
     disk: Arc<Fjall>,
+    gauge: Arc<Gauge>,
     database: Database,
-    _lock: File,
+    folder: Arc<Folder>,
 }
 
 impl Store {
-    /// Where in the data folder the rows are.
-    pub const FOLDER: &str = "store";
+    /// Makes the folder and the store if there are none. Refuses a damaged one, and leaves it as it is.
+    pub fn open(folder: &Path, options: &StoreOptions) -> Result<Self, OpenError> {
+        Self::open_locked(Arc::new(Folder::lock(folder)?), options)
+    }
 
-    /// `folder` must exist.
-    pub fn open(folder: &Path) -> Result<Self, OpenError> {
-        let lock = File::create(folder.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => OpenError::InUse(folder.into()),
-            TryLockError::Error(error) => error.into(),
-        })?;
-        let database = Database::builder(folder.join(Self::FOLDER))
-            .cache_size(32 * MIB)
-            // With one worker, a long compaction would hold up flushes and so commits.
-            // With two, the first spins on requests for compaction while the second is busy.
-            .worker_threads(3)
-            .open()
-            .map_err(fault)?;
-        let keyspace = database.keyspace("rows", keyspace_options).map_err(fault)?;
-        let disk = Arc::new(Fjall { keyspace: keyspace.clone(), snapshot: None });
-        let last = disk.get(&Table::Commit.key(&[]))?;
-        let last = last.map_or(Ok(Position::default()), |value| row::from_compact(&value))?;
-        let (committer, thread) = Committer::start(database.clone(), keyspace, last)?;
-        Ok(Self { committer, thread: Some(thread), disk, database, _lock: lock })
+    pub(crate) fn open_locked(
+        folder: Arc<Folder>,
+        options: &StoreOptions,
+    ) -> Result<Self, OpenError> {
+        let open = || open_writer(&folder, options);
+        let writer = if folder.is_new() {
+            folder.create(open)?
+        } else {
+            files::inspect(&folder).prepare_to_open()?;
+            open()?
+        };
+        let (database, gauge) = (writer.database.clone(), writer.gauge.clone());
+        let disk = Arc::new(writer.latest.clone());
+        let (committer, watchdog) = Committer::start(writer, options.commit_timeout)?;
+        Ok(Self { committer, watchdog: Some(watchdog), disk, gauge, database, folder })
     }
 
     pub fn committer(&self) -> &Committer {
@@ -72,18 +82,59 @@ impl Store {
     }
 
     pub fn disk_bytes(&self) -> Result<u64, Fault> {
-        self.database.disk_space().map_err(fault)
+        // fjall would ask the journal, and so wait for a commit that hangs.
+        Ok(self.disk.keyspace.disk_space() + files::journal_bytes(&self.folder.join(STORE))?)
+    }
+
+    /// As last measured: it costs no system call.
+    pub fn space(&self) -> Space {
+        self.gauge.read()
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
         self.committer.stop();
-        if let Some(thread) = self.thread.take() {
-            // A panic there has been reported already.
-            let _ = thread.join();
+        // A panic there has been reported already.
+        if let Some(Ok(Ending::Hung)) = self.watchdog.take().map(JoinHandle::join) {
+            // The commit may yet write, so the folder stays locked for as long as the process lives.
+            std::mem::forget((self.database.clone(), self.folder.clone()));
         }
     }
+}
+
+fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenError> {
+    let store_folder = folder.join(STORE);
+    let blame = Arc::new(Blame::new(&store_folder));
+    let database = Database::builder(&store_folder)
+        .cache_size(32 * MIB)
+        .max_cached_files(Some(options.cached_files))
+        // With one worker, a long compaction would hold up flushes and so commits.
+        // With two, the first spins on requests for compaction while the second is busy.
+        .worker_threads(3)
+        .open()
+        .map_err(|error| blame.fault(error))?;
+    let keyspace =
+        database.keyspace("rows", keyspace_options).map_err(|error| blame.fault(error))?;
+    let latest = Fjall { keyspace, snapshot: None, blame };
+    let last = latest.get(&Table::Commit.key(&[]))?;
+    let last = last.map_or(Ok(Position::default()), |value| row::from_compact(&value))?;
+    let mut writer = Writer {
+        database,
+        latest,
+        store_folder,
+        gauge: Arc::new(Gauge::new(folder.path().into(), options.disk_reserve)),
+        mark: Mark { position: Position { epoch: last.epoch + 1, ..last }, journal: 0 },
+        mark_file: File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(folder.join(MARK))?,
+        bytes_since_look: 0,
+    };
+    // fjall has synced the journal, and what it recovered from there is about to be shown.
+    writer.sync_mark()?;
+    Ok(writer)
 }
 
 /// One keyspace for all rows: an idle one would pin old journals, and each costs a memtable.

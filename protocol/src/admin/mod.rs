@@ -1,6 +1,7 @@
 //! Administrative operations. Each is a struct of its arguments and one row of the table below.
 
 mod actions;
+mod backup;
 mod batches;
 mod broker;
 mod filter;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use actions::*;
+pub use backup::*;
 pub use batches::*;
 pub use broker::*;
 pub use filter::*;
@@ -49,6 +51,9 @@ macro_rules! for_each_operation {
     ($callback:ident) => {
         $callback! {
             GetStatus -> BrokerStatus, "status", Viewer, GET "/v1/status";
+            StartBackup -> BackupInfo, "backup.start", Admin, POST "/v1/backups";
+            ReadBackup -> BackupPart, "backup.read", Admin, GET "/v1/backups/{backup}/parts/{part}";
+            EndBackup -> BackupInfo, "backup.end", Admin, DELETE "/v1/backups/{backup}";
             ListQueues -> QueueList, "queue.list", Viewer, GET "/v1/queues";
             GetQueue -> QueueInfo, "queue.show", Viewer, GET "/v1/queues/{queue}";
             CreateQueue -> QueueInfo, "queue.create", Admin, POST "/v1/queues/{queue}";

@@ -32,8 +32,8 @@ impl<R: Records> Queue<R> {
         partial: bool,
         now: Now,
     ) -> Result<Vec<Added>, Error> {
-        if let Some(Answer::Add(runs)) = self.recall(request, Part::Add, now)? {
-            return Ok(from_runs(&runs, nth_outcome));
+        if let Some(first_answer) = self.recall_add(request, now)? {
+            return Ok(first_answer);
         }
         batch.map_or(Ok(()), |batch| self.check_fillable(batch))?;
         let outcomes = self.plan_add(&items, now)?;
@@ -47,6 +47,18 @@ impl<R: Records> Queue<R> {
         }
         self.keep(request, Answer::Add(to_runs(&outcomes, nth_outcome)), now);
         Ok(outcomes)
+    }
+
+    /// The first answer, if `request` is a resend of an add that took effect.
+    pub fn recall_add(
+        &mut self,
+        request: RequestId,
+        now: Now,
+    ) -> Result<Option<Vec<Added>>, Error> {
+        Ok(match self.recall(request, Part::Add, now)? {
+            Some(Answer::Add(runs)) => Some(from_runs(&runs, nth_outcome)),
+            _ => None,
+        })
     }
 
     /// What adding `items` would do. Changes nothing.

@@ -17,6 +17,7 @@ use super::output::{Output, note, print, start_log};
 use super::serve::{DEFAULT_HTTP, DEFAULT_LISTEN, Running, address, is_free};
 use super::signals::StopSignals;
 use super::table::Table;
+use crate::Options;
 use crate::admin::Row;
 
 #[derive(clap::Args)]
@@ -37,7 +38,8 @@ impl Demo {
         let folder = TempDir::with_prefix("botq-demo-").context("cannot make a scratch folder")?;
         let listen = self.listen.unwrap_or_else(|| this_or_any_port(DEFAULT_LISTEN));
         let http = self.http.unwrap_or_else(|| this_or_any_port(DEFAULT_HTTP));
-        let running = Running::start(folder.path(), listen, http, output).await?;
+        let running =
+            Running::start(Options { listen, http, ..Options::new(folder.path()) }, output).await?;
         let outcome = tokio::select! {
             outcome = perform(&running, &folder, output) => outcome,
             () = signals.next() => Ok(()),

@@ -1,0 +1,24 @@
+use botq_protocol::{Code, Refusal};
+use botq_store::Space;
+use indicatif::HumanBytes;
+
+use super::Service;
+
+impl Service {
+    /// For whatever brings new data in. It costs no system call.
+    pub fn check_disk(&self) -> Result<(), Refusal> {
+        let Space { free, reserve } = self.store.space();
+        // Requests that are not answered yet will go to the journal, and again to a blob file.
+        let promised = 2 * self.requests.used() as u64;
+        if free.saturating_sub(promised) > reserve {
+            return Ok(());
+        }
+        let message = format!(
+            "the broker's disk has {} free, too little to take more and keep its reserve of {}; \
+             free some space, or lower `botq serve --disk-reserve`",
+            HumanBytes(free),
+            HumanBytes(reserve)
+        );
+        Err(Refusal::new(Code::DiskFull, message))
+    }
+}

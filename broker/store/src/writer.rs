@@ -1,0 +1,87 @@
+//! One commit: a synced fjall batch, and then the mark.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use botq_engine::Fault;
+use fjall::PersistMode;
+
+use crate::disk::Fjall;
+use crate::key::Table;
+use crate::mark::Mark;
+use crate::space::Gauge;
+use crate::{Disk, Write, files, row};
+
+/// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
+const BYTES_PER_LOOK: usize = 1024 * 1024;
+
+pub(crate) struct Writer {
+    pub database: fjall::Database,
+    pub latest: Fjall,
+    pub store_folder: PathBuf,
+    pub gauge: Arc<Gauge>,
+    pub mark: Mark,
+    pub mark_file: File,
+    pub bytes_since_look: usize,
+}
+
+impl Writer {
+    /// Leaves `writes` empty if it succeeds.
+    pub fn commit(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
+        let position = &mut self.mark.position;
+        for write in writes.iter() {
+            self.bytes_since_look += write.size();
+            if let ([table, ..], Some(value)) = (&*write.key, &write.value)
+                && *table == Table::Progress as u8
+            {
+                // It is the first field, and the others are not worth decoding.
+                let last_id = row::from_compact::<u64>(value)?;
+                position.highest_id = position.highest_id.max(last_id);
+            }
+        }
+        position.number += 1;
+        position.sequence = self.database.seqno();
+        writes.push(Write::put(Table::Commit.key(&[]), row::compact(position)));
+        // All of a batch has one sequence number, so only a key's last write may go in.
+        writes.reverse();
+        writes.sort_by(|one, other| one.key.cmp(&other.key));
+        writes.dedup_by(|one, other| one.key == other.key);
+
+        let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
+        for Write { key, value } in writes.drain(..) {
+            match value {
+                Some(value) => batch.insert(&self.latest.keyspace, key, value),
+                None => batch.remove(&self.latest.keyspace, key),
+            }
+        }
+        batch.commit().map_err(|error| self.latest.blame.fault(error))?;
+
+        if self.bytes_since_look >= BYTES_PER_LOOK {
+            self.look_around();
+        }
+        self.mark
+            .write(&self.mark_file)
+            .map_err(|why| Fault(format!("cannot write the mark: {why}")))
+    }
+
+    pub fn look_around(&mut self) {
+        self.bytes_since_look = 0;
+        self.gauge.set_stored(self.latest.keyspace.disk_space());
+        self.gauge.measure();
+        if let Ok([.., newest]) = files::journal_numbers(&self.store_folder).as_deref() {
+            self.mark.journal = *newest;
+        }
+    }
+
+    /// Only for a mark whose commit succeeded.
+    pub fn sync_mark(&mut self) -> std::io::Result<()> {
+        self.look_around();
+        self.mark.write(&self.mark_file)?;
+        self.mark_file.sync_all()
+    }
+
+    pub fn snapshot(&self) -> Arc<dyn Disk> {
+        Arc::new(Fjall { snapshot: Some(self.database.snapshot()), ..self.latest.clone() })
+    }
+}
