@@ -10,7 +10,7 @@ const MARK: &[u8] = b"bench";
 const NAME_LETTERS: usize = 8;
 const NUMBER_LETTERS: usize = 10;
 const PREFIX_BYTES: usize = MARK.len() + NAME_LETTERS;
-const STAMP_BYTES: usize = PREFIX_BYTES + NUMBER_LETTERS;
+pub const STAMP_BYTES: usize = PREFIX_BYTES + NUMBER_LETTERS;
 /// A prime, so that bodies do not repeat each time round, and wider than a compressor's window.
 const POOL_BYTES: usize = 1_048_573;
 const LONGEST_BODY: usize = 100_000;

@@ -91,6 +91,16 @@ async fn the_workloads_of_tags_and_many_queues_leave_nothing_open() {
 }
 
 #[tokio::test]
+async fn browse_times_an_operator_on_a_queue_that_grows() {
+    let fixture = Fixture::start().await;
+    let rows = rows(&fixture.run("--workload browse --items 11000").await, "browse");
+    for ratio in ["list_pending", "key", "statistics", "batch_beside_search"] {
+        assert!(rows[0][format!("{ratio}_ratio")].is_number(), "{ratio} in {}", rows[0]);
+    }
+    assert_eq!(fixture.counts().await, Counts { completed: 11_000, ..Counts::default() });
+}
+
+#[tokio::test]
 async fn leftovers_of_an_interrupted_run_are_cleared_and_not_counted() {
     let fixture = Fixture::start().await;
     fixture.client.add("q", NewItem::new(format!("bench{}", "a".repeat(251)))).await.unwrap();

@@ -22,6 +22,10 @@ const SETBACK: Span = Span::millis(50);
 pub struct Botq(Client);
 
 impl Botq {
+    pub fn client(&self) -> &Client {
+        &self.0
+    }
+
     pub async fn take(&self, lock: Lock) -> Result<Vec<Taken<Token>>> {
         let items = self.0.lock(lock).await?.items.into_iter();
         Ok(items.map(|item| Taken { id: item.id, body: item.data, handle: item.token }).collect())

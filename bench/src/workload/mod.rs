@@ -1,6 +1,7 @@
 //! The loads. Each is written once, for any driver that can carry it.
 
 mod backlog;
+mod browse;
 mod cycle;
 mod idle;
 mod paced;
@@ -47,11 +48,13 @@ pub enum Workload {
     Tagged,
     /// 10,000 idle queues and 10,000 waiting bots: memory and CPU, then an item for each
     Idle,
+    /// Lists, statistics and searches at 10,000 and at 10 million items; batch beside a search
+    Browse,
 }
 
 impl Workload {
     pub fn is_botq_only(self) -> bool {
-        matches!(self, Self::Tagged | Self::Idle)
+        matches!(self, Self::Tagged | Self::Idle | Self::Browse)
     }
 }
 
@@ -96,6 +99,7 @@ impl Job<'_, '_> {
             Workload::Paced => return paced::measure::<D>(self).await,
             Workload::Backlog => return backlog::measure::<D>(self).await,
             Workload::Tagged => return tagged::measure(self).await,
+            Workload::Browse => return browse::measure(self).await,
             Workload::Idle => return idle::measure(self).await,
         };
         cycle::measure::<D>(self, shape).await

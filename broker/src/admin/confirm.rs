@@ -14,7 +14,7 @@ pub struct Confirm {
     pub dry_run: bool,
     /// Do not ask first. Needed when there is no terminal
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl Confirm {

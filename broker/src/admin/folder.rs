@@ -50,7 +50,7 @@ pub enum Command {
 pub struct DataFolder {
     /// The folder that holds the queues and tokens [default: botq/data in your data folder]
     #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    pub data: Option<PathBuf>,
 }
 
 impl DataFolder {

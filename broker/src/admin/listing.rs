@@ -33,8 +33,20 @@ impl Listing {
         if_empty: &str,
         fetch: impl AsyncFn(Option<String>, usize) -> Result<Page<T>>,
     ) -> Result<()> {
+        self.print_as(output, if_empty, T::HEADER, T::cells, fetch).await
+    }
+
+    /// As [`print`](Self::print), where the columns depend on the command line.
+    pub async fn print_as<T: Serialize>(
+        &self,
+        output: Output,
+        if_empty: &str,
+        header: &[&str],
+        cells: impl Fn(&T) -> Vec<String>,
+        fetch: impl AsyncFn(Option<String>, usize) -> Result<Page<T>>,
+    ) -> Result<()> {
         let limit = self.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        let mut table = Table::new(T::HEADER);
+        let mut table = Table::new(header);
         let (mut cursor, mut printed) = (None, 0);
         loop {
             let (mut rows, next) = fetch(cursor, limit - printed).await?;
@@ -43,7 +55,7 @@ impl Listing {
             if output.json {
                 print(&rows.iter().map(json_line).collect::<Result<String, _>>()?)?;
             } else if !rows.is_empty() {
-                print(&table.page(rows.iter().map(T::cells)))?;
+                print(&table.page(rows.iter().map(&cells)))?;
             }
             cursor = next;
             if cursor.is_none() || printed == limit {

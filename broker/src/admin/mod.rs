@@ -1,5 +1,6 @@
 //! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
 
+mod apply;
 mod backup;
 mod confirm;
 mod filter;
@@ -9,6 +10,7 @@ mod listing;
 mod queue;
 mod statistics;
 mod status;
+mod view;
 
 use std::time::Duration;
 
@@ -45,6 +47,11 @@ commands! {
     /// Add, import and inspect items
     #[command(subcommand)]
     Item(item::Command),
+    /// Save filters under a name
+    #[command(subcommand)]
+    View(view::Command),
+    /// Make queues and views match a TOML file
+    Apply(apply::Apply),
     /// Write all that the broker holds at one moment to a file, while it runs
     Backup(backup::Backup),
 }

@@ -4,9 +4,11 @@ mod demo;
 pub(crate) mod exit;
 pub(crate) mod output;
 mod serve;
+mod serve_options;
 pub(crate) mod signals;
 pub(crate) mod table;
 pub(crate) mod text;
+pub(crate) mod toml_file;
 mod work;
 
 use std::process::ExitCode;

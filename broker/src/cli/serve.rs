@@ -1,17 +1,17 @@
 //! `botq serve`.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use botq_client::local::{self, ADMIN_TOKEN_FILE, Announcement, BOT_TOKEN_FILE};
-use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT, Span};
-use bytesize::ByteSize;
+use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT};
 use serde_json::json;
 use tracing::{Level, warn};
 
 use super::output::{Output, note, start_log};
+use super::serve_options::ServeOptions;
 use super::signals::StopSignals;
-use crate::admin::DataFolder;
 use crate::{Broker, Options};
 
 pub const DEFAULT_LISTEN: SocketAddr = loopback(DEFAULT_PORT);
@@ -20,29 +20,17 @@ pub const DEFAULT_HTTP: SocketAddr = loopback(DEFAULT_HTTP_PORT);
 #[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
-    data: DataFolder,
-    /// Where clients connect. Port 0 picks a free one
-    #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_LISTEN)]
-    listen: SocketAddr,
-    /// Where the HTTP API is served. Port 0 picks a free one
-    #[arg(long, value_name = "HOST:PORT", value_parser = address, default_value_t = DEFAULT_HTTP)]
-    http: SocketAddr,
-    /// Refuse adds below this much free disk, such as 2GiB [default: 512 MiB and a fifth of the store]
-    #[arg(long, value_name = "SIZE")]
-    disk_reserve: Option<ByteSize>,
-    /// Treat a write to disk that takes longer as a storage fault [default: 60s]
-    #[arg(long, value_name = "SPAN")]
-    commit_timeout: Option<Span>,
+    options: ServeOptions,
+    /// A TOML file with any of these options as keys, such as date_order. Flags win over it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 impl Serve {
     pub async fn run(self, output: Output) -> Result<()> {
         start_log(Level::INFO);
-        let data = self.data.path()?;
-        let mut options = Options::new(&data);
-        (options.listen, options.http) = (self.listen, self.http);
-        options.disk_reserve = self.disk_reserve.map(|size| size.as_u64());
-        options.commit_timeout = self.commit_timeout.map_or(options.commit_timeout, Into::into);
+        let options = self.options.resolve(self.config.as_deref())?;
+        let data = options.data.clone();
         let mut signals = StopSignals::listen()?;
         let running = Running::start(options, output).await?;
         note(format!(

@@ -4,9 +4,12 @@
 mod access;
 mod actions;
 mod backup;
+mod cursor;
 mod disk;
 mod item_info;
 mod items;
+mod listing;
+mod lists;
 mod lock;
 mod queues;
 mod statistics;
@@ -23,6 +26,7 @@ use botq_engine::{Fault, RequestId};
 use botq_protocol::admin::{DateOrder, Operation};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
+pub use queues::check_name;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use botq_engine::{Change, Criteria, Fault, Item, Trail, ids_of, slot_of};
+use botq_engine::{Change, Criteria, Fault, Item, Stretch, Trail, ids_of, slot_of};
 use botq_protocol::{Refusal, Time};
 use botq_store::{Page, Reader};
 
@@ -84,6 +84,10 @@ impl Walk {
         let commits_before = is_long.then(commits);
 
         let (mut step, pages) = self.plan().await?;
+        if pages.is_empty() {
+            self.ids.start = self.ids.end;
+            return Ok(state);
+        }
         let reading = service.read_queue(self.queue.number(), move |reader| {
             let (started, mut state, mut visit) = (Instant::now(), state, visit);
             let mut visit = |found: Found<'_>| visit(&mut state, found);
@@ -103,8 +107,8 @@ impl Walk {
         let Self { newest_first, by_attempt, .. } = *self;
         let plan = self.queue.ask(move |actor, now| {
             let ids = ids.start.max(1)..ids.end.min(actor.queue.last_id() + 1);
-            let pages =
-                actor.queue.pages_to_search(&criteria, ids.clone(), newest_first, PAGES_PER_STEP);
+            let stretch = Stretch { ids: ids.clone(), newest_first, most_pages: PAGES_PER_STEP };
+            let pages = actor.queue.pages_to_search(&criteria, &stretch, now.wall);
             let (now, scratch) = (now.wall, Vec::new());
             Ok((Step { criteria, ids, newest_first, by_attempt, now, scratch }, pages))
         });

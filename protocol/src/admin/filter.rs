@@ -145,6 +145,19 @@ impl<'de> Deserialize<'de> for Filter {
     }
 }
 
+/// A known name. Checking it as it is read lets a parser point at its place.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = Refusal;
+
+    fn try_from(name: String) -> Result<Self, Refusal> {
+        Filter::default().set(&name, None).map(|()| Self(name))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Typed {
@@ -161,14 +174,12 @@ impl<'de> Visitor<'de> for Filter {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((name, value)) = map.next_entry::<String, Option<Typed>>()? {
+        while let Some((Name(name), value)) = map.next_entry()? {
             let outcome = match value {
                 None => self.set(&name, None),
                 Some(Typed::Text(text)) => self.set(&name, Some(text)),
                 Some(Typed::Number(number)) => self.set(&name, Some(number.to_string())),
-                Some(Typed::Other(_)) => self
-                    .set(&name, None)
-                    .and(Err(Refusal::invalid(format!("{name}: write it as text, in quotes")))),
+                Some(Typed::Other(_)) => Err(Refusal::invalid("give it once, as text").at(name)),
             };
             outcome.map_err(de::Error::custom)?;
         }

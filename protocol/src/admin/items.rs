@@ -3,18 +3,6 @@ use bytes::Bytes;
 use crate::json::{self, Raw};
 use crate::{Failure, Headers, Priority, Refusal, State, Time};
 
-/// Lists the items that match, by id.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
-pub struct ListItems {
-    pub queue: String,
-    #[serde(flatten)]
-    pub filter: super::Filter,
-    /// 100 if absent. A page holds fewer if they would not fit in a reply.
-    pub limit: Option<u32>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
-}
-
 super::arguments! {
     /// One item, with its history.
     pub struct GetItem {
@@ -24,12 +12,6 @@ super::arguments! {
 }
 
 super::replies! {
-    pub struct ItemPage {
-        pub items: Vec<ItemInfo>,
-        /// Absent on the last page.
-        pub next: Option<String>,
-    }
-
     pub struct ItemInfo {
         /// In a list that spans all queues.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +62,7 @@ super::replies! {
         pub original_data: Option<Raw>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub original_data_base64: Option<String>,
-        /// Oldest first. Not in lists.
+        /// Oldest first. Not in lists, except that a row for an attempt has that one entry.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub history: Vec<HistoryEntry>,
     }

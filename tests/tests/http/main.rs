@@ -7,4 +7,5 @@ mod connections;
 mod manual;
 mod operations;
 mod resending;
+mod search;
 mod work;

@@ -4,6 +4,8 @@ mod bounds;
 mod days;
 mod needle;
 mod source;
+#[cfg(test)]
+mod tests;
 mod trail;
 mod worked;
 

@@ -2,10 +2,12 @@
 //! finished, so that retention can.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use botq_protocol::admin::Counts;
 use botq_protocol::{Settings, State, Time};
 use hashbrown::HashMap;
+use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
 use super::KeyHash;
@@ -89,6 +91,8 @@ pub(crate) struct Census {
     /// Every change of state comes here, so it is hashed, and the order is kept apart.
     pages: HashMap<u64, (PageCounts, Finishes)>,
     order: BTreeSet<u64>,
+    /// For each state, the pages that have an item in it.
+    by_state: [RoaringBitmap; State::ALL.len()],
     totals: Counts,
 }
 
@@ -102,10 +106,16 @@ impl Census {
         if let Some(from) = from {
             counts.0[from as usize] -= 1;
             self.totals[from] -= 1;
+            if counts.0[from as usize] == 0 {
+                self.by_state[from as usize].remove(page as u32);
+            }
         }
         if let Some(item) = to {
             counts.0[item.stored_state() as usize] += 1;
             self.totals[item.stored_state()] += 1;
+            if counts.of(item.stored_state()) == 1 {
+                self.by_state[item.stored_state() as usize].insert(page as u32);
+            }
             finishes.note(item);
         } else if *counts == PageCounts::default() {
             self.remove(page);
@@ -115,13 +125,19 @@ impl Census {
     pub fn restore(&mut self, page: u64, summary: &PageSummary) {
         self.pages.insert(page, (summary.counts, summary.finishes));
         self.order.insert(page);
-        State::ALL.iter().for_each(|&state| self.totals[state] += summary.counts.of(state));
+        for state in summary.counts.states() {
+            self.totals[state] += summary.counts.of(state);
+            self.by_state[state as usize].insert(page as u32);
+        }
     }
 
     pub fn remove(&mut self, page: u64) -> PageCounts {
         self.order.remove(&page);
         let (counts, _) = self.pages.remove(&page).unwrap_or_default();
-        State::ALL.iter().for_each(|&state| self.totals[state] -= counts.of(state));
+        for state in counts.states() {
+            self.totals[state] -= counts.of(state);
+            self.by_state[state as usize].remove(page as u32);
+        }
         counts
     }
 
@@ -139,6 +155,15 @@ impl Census {
 
     pub fn of_page(&self, page: u64) -> PageCounts {
         self.pages.get(&page).map(|(counts, _)| *counts).unwrap_or_default()
+    }
+
+    pub fn pages_with(
+        &self,
+        state: State,
+        pages: RangeInclusive<u64>,
+    ) -> impl DoubleEndedIterator<Item = u64> {
+        let pages = *pages.start() as u32..=*pages.end() as u32;
+        self.by_state[state as usize].range(pages).map(u64::from)
     }
 
     pub fn pages_from(&self, first: u64) -> impl Iterator<Item = (u64, PageCounts)> {

@@ -16,11 +16,11 @@ pub(crate) struct Line {
 /// Up to 64 neighbouring ids with one lane and time.
 #[derive(Clone, Copy)]
 pub(crate) struct Group {
-    key: u128,
+    pub key: u128,
     bits: u64,
 }
 
-fn key(lane: u16, time: u64, id: u64) -> u128 {
+pub(super) fn key(lane: u16, time: u64, id: u64) -> u128 {
     let time = time.min((1 << TIME_BITS) - 1);
     u128::from(u64::from(lane) << TIME_BITS | time) << 64 | u128::from(id / BLOCK_IDS)
 }
@@ -40,6 +40,10 @@ impl Group {
 
     pub fn time(self) -> u64 {
         (self.key >> 64) as u64 & ((1 << TIME_BITS) - 1)
+    }
+
+    pub fn len(self) -> u64 {
+        self.bits.count_ones().into()
     }
 
     /// The ids that it could hold.
@@ -92,6 +96,10 @@ impl Line {
 
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.groups.iter().map(Group::new)
+    }
+
+    pub fn groups_from(&self, key: u128) -> impl Iterator<Item = Group> {
+        self.groups.range(key..).map(Group::new)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = u64> {

@@ -4,6 +4,7 @@ mod census;
 mod keys;
 mod leases;
 mod line;
+mod ranking;
 mod tags;
 mod waiting;
 
@@ -12,4 +13,5 @@ pub use census::{PageCounts, PageSummary};
 pub use keys::KeyHash;
 pub(crate) use keys::Keys;
 pub(crate) use leases::{Lease, Leases};
+pub use ranking::Ranking;
 pub(crate) use waiting::{TagMatch, Waiting};

@@ -34,7 +34,7 @@ fn earliest(line: &Line) -> Option<Time> {
 }
 
 /// The lane and time of an item that waits.
-fn position(item: &Item) -> Option<(u16, u64)> {
+pub(super) fn position(item: &Item) -> Option<(u16, u64)> {
     item.ready().map(|time| (item.priority as u16, millis(time)))
 }
 

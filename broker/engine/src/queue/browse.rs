@@ -1,11 +1,22 @@
-//! What readers of snapshots ask of the indexes: which pages are worth reading.
+//! What readers of snapshots ask of the indexes: which pages are worth reading, and who is next.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-use botq_protocol::State;
+use botq_protocol::{State, Time};
 
 use super::Queue;
-use crate::{Criteria, KeyHash, PAGE_ITEMS, Records, page_of};
+use crate::index::Ranking;
+use crate::{Criteria, KeyHash, Records, page_of};
+
+/// Up to this many waiting items, their line tells their pages sooner than reading would.
+const SHORT_LINE: u64 = 4096;
+
+/// Which part of a queue is to be searched next.
+pub struct Stretch {
+    pub ids: std::ops::Range<u64>,
+    pub newest_first: bool,
+    pub most_pages: usize,
+}
 
 impl<R: Records> Queue<R> {
     /// The highest id given out so far.
@@ -13,36 +24,71 @@ impl<R: Records> Queue<R> {
         self.progress.last_id
     }
 
-    /// The first `most` pages that may hold a match among `ids`, from the low end or the high.
-    pub fn pages_to_search(
-        &self,
-        criteria: &Criteria,
-        ids: Range<u64>,
-        newest_first: bool,
-        most: usize,
-    ) -> Vec<u64> {
-        if ids.is_empty() {
-            return Vec::new();
-        }
-        let pages = page_of(ids.start)..(ids.end - 1).div_ceil(PAGE_ITEMS as u64);
-        // A deferred item that has fallen due is pending, though it is still stored as deferred.
-        let is_wanted = |stored| {
-            criteria.allows_state(stored)
-                || stored == State::Deferred && criteria.allows_state(State::Pending)
+    /// The first pages of `stretch` that may hold a match. Its ids must not pass the last one.
+    pub fn pages_to_search(&self, criteria: &Criteria, stretch: &Stretch, now: Time) -> Vec<u64> {
+        let Some(pages) = self.span(criteria, stretch) else { return Vec::new() };
+        let mut found: Vec<u64> = match (criteria.key(), criteria.ids()) {
+            (Some(key), _) => self.keys.pages(KeyHash::of(key)).collect(),
+            (None, Some(ids)) => ids.iter().map(|&id| page_of(id)).collect(),
+            (None, None) => {
+                let states = State::ALL.iter().filter(|&&state| criteria.allows_state(state));
+                states.flat_map(|&state| self.pages_with(state, &pages, stretch, now)).collect()
+            }
         };
-        let named: Option<Vec<u64>> = match (criteria.key(), criteria.ids()) {
-            (Some(key), _) => Some(self.keys.pages(KeyHash::of(key)).collect()),
-            (None, ids) => ids.map(|ids| ids.iter().map(|&id| page_of(id)).collect()),
-        };
-        let mut found =
-            named.unwrap_or_else(|| self.census.pages_from(0).map(|(page, _)| page).collect());
-        found.retain(|&page| pages.contains(&page) && self.census.of_page(page).has(is_wanted));
+        found.retain(|page| pages.contains(page));
         found.sort_unstable();
         found.dedup();
-        if newest_first {
+        if stretch.newest_first {
             found.reverse();
         }
-        found.truncate(most);
+        found.truncate(stretch.most_pages);
         found
+    }
+
+    /// The first and last page, within those of the batches asked for.
+    fn span(&self, criteria: &Criteria, stretch: &Stretch) -> Option<RangeInclusive<u64>> {
+        let (mut first, mut last) = (stretch.ids.start, stretch.ids.end.checked_sub(1)?);
+        if let Some(batches) = criteria.batches() {
+            let spans = batches.iter().filter_map(|batch| self.batches.all.get(batch)?.ids);
+            let (lowest, highest) =
+                spans.reduce(|one, two| (one.0.min(two.0), one.1.max(two.1)))?;
+            (first, last) = (first.max(lowest), last.min(highest));
+        }
+        (first <= last).then(|| page_of(first)..=page_of(last))
+    }
+
+    fn pages_with(
+        &self,
+        state: State,
+        pages: &RangeInclusive<u64>,
+        stretch: &Stretch,
+        now: Time,
+    ) -> Vec<u64> {
+        let stored = |state| {
+            let pages = self.census.pages_with(state, pages.clone());
+            match stretch.newest_first {
+                true => pages.rev().take(stretch.most_pages).collect::<Vec<_>>(),
+                false => pages.take(stretch.most_pages).collect(),
+            }
+        };
+        // An item that has fallen due is pending, though it is still stored as deferred.
+        let (counts, lines) = (self.counts(), &self.waiting);
+        let are_lines_current = self.next_due().is_none_or(|due| due > now);
+        let has_due = !are_lines_current || counts.pending > self.census.totals().pending;
+        match state {
+            State::Pending if has_due && are_lines_current && counts.pending <= SHORT_LINE => {
+                lines.ready.ids().map(page_of).collect()
+            }
+            State::Pending if has_due => [stored(state), stored(State::Deferred)].concat(),
+            State::Deferred if has_due && counts.deferred <= SHORT_LINE => {
+                lines.deferred.ids().chain(lines.retrying.ids()).map(page_of).collect()
+            }
+            _ => stored(state),
+        }
+    }
+
+    /// Counts on through a bounded stretch of the line.
+    pub fn rank(&self, ranking: &mut Ranking) {
+        ranking.count_on(&self.waiting.ready);
     }
 }

@@ -24,6 +24,7 @@ use botq_protocol::{State, Time};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
+pub use browse::Stretch;
 pub use lock::Ask;
 pub use select::Selector;
 

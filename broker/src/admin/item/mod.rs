@@ -1,9 +1,11 @@
 mod act;
 mod actions;
 mod add;
+mod count;
 mod import;
 mod import_options;
 mod list;
+mod scope;
 mod show;
 
 use botq_protocol::admin::ItemInfo;
@@ -15,8 +17,10 @@ super::commands! {
     Add(add::Add),
     /// Add an item for each row of a file
     Import(import::Import),
-    /// List a queue's items, by id
+    /// List the items that match the filters, by id
     List(list::List),
+    /// Count the items that match the filters
+    Count(count::Count),
     /// Show an item, with its result and history
     Show(show::Show),
     /// Take locks away: the items are pending again, and use no attempt

@@ -1,0 +1,90 @@
+//! The options of `botq serve`. Each is both a flag and a key of the configuration file.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use botq_protocol::Span;
+use botq_protocol::admin::DateOrder;
+use bytesize::ByteSize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::serve::{DEFAULT_HTTP, DEFAULT_LISTEN, address};
+use super::toml_file::TomlFile;
+use crate::Options;
+use crate::admin::DataFolder;
+
+#[derive(Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServeOptions {
+    /// The folder that holds the queues and tokens [default: botq/data in your data folder]
+    #[arg(long, value_name = "DIR")]
+    #[serde(deserialize_with = "folder")]
+    data: Option<PathBuf>,
+    /// Where clients connect. Port 0 picks a free one [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    #[serde(deserialize_with = "host_and_port")]
+    listen: Option<SocketAddr>,
+    /// Where the HTTP API is served. Port 0 picks a free one [default: 127.0.0.1:7434]
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    #[serde(deserialize_with = "host_and_port")]
+    http: Option<SocketAddr>,
+    /// Refuse adds below this much free disk, such as 2GiB [default: 512 MiB and a fifth of the store]
+    #[arg(long, value_name = "SIZE")]
+    #[serde(deserialize_with = "size")]
+    disk_reserve: Option<ByteSize>,
+    /// Treat a write to disk that takes longer as a storage fault [default: 60s]
+    #[arg(long, value_name = "SPAN")]
+    commit_timeout: Option<Span>,
+    /// How filters read 09/03/2027 [default: they refuse a date that reads two ways]
+    #[arg(long, value_name = "dmy|mdy")]
+    date_order: Option<DateOrder>,
+}
+
+impl ServeOptions {
+    /// These flags, then what `config` says, then the defaults.
+    pub fn resolve(self, config: Option<&Path>) -> Result<Options> {
+        let file = config.map(Self::read).transpose()?.unwrap_or_default();
+        let usual = Options::new(DataFolder { data: self.data.or(file.data) }.path()?);
+        let commit_timeout = self.commit_timeout.or(file.commit_timeout);
+        Ok(Options {
+            listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
+            http: self.http.or(file.http).unwrap_or(DEFAULT_HTTP),
+            date_order: self.date_order.or(file.date_order),
+            disk_reserve: self.disk_reserve.or(file.disk_reserve).map(|size| size.as_u64()),
+            commit_timeout: commit_timeout.map_or(usual.commit_timeout, Into::into),
+            ..usual
+        })
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let file: Self = TomlFile::read(path)?.parse()?;
+        // From the file's folder, so that a broker started elsewhere does not come up empty.
+        Ok(Self { data: file.data.map(|data| path.with_file_name("").join(data)), ..file })
+    }
+}
+
+fn host_and_port<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D::Error> {
+    let text = String::deserialize(value).map_err(|_| {
+        D::Error::custom(format!("write it in quotes, such as \"{DEFAULT_LISTEN}\""))
+    })?;
+    address(text.trim()).map(Some).map_err(D::Error::custom)
+}
+
+fn size<'de, D: Deserializer<'de>>(value: D) -> Result<Option<ByteSize>, D::Error> {
+    String::deserialize(value)?.parse().map(Some).map_err(D::Error::custom)
+}
+
+fn folder<'de, D: Deserializer<'de>>(value: D) -> Result<Option<PathBuf>, D::Error> {
+    let text = String::deserialize(value)?;
+    if text.trim().is_empty() {
+        return Err(D::Error::custom("name a folder, or leave this line out"));
+    }
+    // Between double quotes `C:\botq` holds a backspace.
+    if text.contains(char::is_control) {
+        return Err(D::Error::custom("write a path that has backslashes between single quotes"));
+    }
+    let in_home = Path::new(&text).strip_prefix("~").ok().zip(std::env::home_dir());
+    Ok(Some(in_home.map_or_else(|| text.clone().into(), |(rest, home)| home.join(rest))))
+}
