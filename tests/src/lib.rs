@@ -4,12 +4,18 @@
 //! `BOTQ_BINARY` names another binary to test, such as a release build.
 
 mod broker;
+mod files;
 mod home;
+mod ledger;
+mod load;
 mod port;
 mod process;
 mod wait;
 
 pub use broker::{Broker, Setup};
+pub use files::{files_in, put_files};
 pub use home::{Home, binary};
+pub use ledger::{Ledger, serial_of};
+pub use load::{Load, count, seeded, survive};
 pub use process::{Finished, Process};
 pub use wait::{PATIENCE, eventually, eventually_some, eventually_within};
