@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, State, Token};
+use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, State, Token, limits};
 
 use super::tags::passes_tag_filter;
 use super::{Delay, Model, ModelItem, ModelLock, RequestName};
@@ -22,7 +22,11 @@ impl Model {
             return self.judge_empty(lock, got);
         }
         line.sort_by_key(|(id, item)| (item.priority, item.ready, *id));
-        let ids = Vec::from_iter(line.iter().map(|(id, _)| *id).take(lock.max as usize));
+        let bytes: usize = got.items.iter().map(LockedItem::size).sum();
+        assert!(bytes < limits::FRAME_BYTES, "the items do not fit a reply");
+        let is_full = bytes > limits::FRAME_BYTES * 3 / 4;
+        let max = (lock.max as usize).min(if is_full { got.items.len() } else { usize::MAX });
+        let ids = Vec::from_iter(line.iter().map(|(id, _)| *id).take(max));
         let given = Vec::from_iter(got.items.iter().map(|item| item.id));
         assert_eq!((given, got.reason), (ids, None), "the items of a lock");
 

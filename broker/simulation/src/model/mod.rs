@@ -100,7 +100,7 @@ impl Model {
             items: Vec::new(),
             has_new_work: false,
             now,
-            end_of_line: now.wall,
+            end_of_line: Time(0),
             adds: BTreeMap::new(),
             locks: BTreeMap::new(),
             settles: BTreeMap::new(),

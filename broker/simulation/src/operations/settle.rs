@@ -17,6 +17,9 @@ pub struct SettleCall {
 
 /// Acts on the locks that bots believe they hold, the newest first.
 pub fn settle(world: &mut World) {
+    if world.bots.tokens.is_empty() && !world.choices.one_in(8) {
+        return super::lock::lock(world);
+    }
     let World { choices, bots, rig, .. } = world;
     let count = choices.pick(&[1, 1, 3, usize::MAX]).min(bots.tokens.len());
     let shared = choices.maybe(2, |choices| action(choices, rig.now.wall));
