@@ -132,7 +132,8 @@ pub(crate) struct Answers {
 struct Client {
     lowest_unanswered: u64,
     last_kept: Time,
-    kept: BTreeMap<(u64, Part), (u32, Answer)>,
+    /// Boxed, since a client that came for one call leaves a map with one answer for a day.
+    kept: BTreeMap<(u64, Part), (u32, Box<Answer>)>,
 }
 
 impl Answers {
@@ -146,7 +147,7 @@ impl Answers {
     fn insert(&mut self, slot: u32, kept: KeptAnswer) {
         let client = self.clients.entry(kept.client).or_default();
         client.last_kept = client.last_kept.max(kept.at);
-        client.kept.insert((kept.number, kept.answer.part()), (slot, kept.answer));
+        client.kept.insert((kept.number, kept.answer.part()), (slot, Box::new(kept.answer)));
         let expires = kept.at + KEEP;
         self.next_sweep = Some(self.next_sweep.map_or(expires, |sweep| sweep.min(expires)));
     }
@@ -290,7 +291,7 @@ impl Client {
             return Err(Refusal::new(Code::ResendTooOld, message));
         }
         if let Some((_, answer)) = self.kept.get(&(number, part)) {
-            return Ok(Some(answer.clone()));
+            return Ok(Some((**answer).clone()));
         }
         let what = "the number of answers that this client has not confirmed";
         Refusal::check_limit(what, self.kept.len(), MOST_KEPT).map(|()| None)

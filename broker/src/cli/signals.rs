@@ -1,4 +1,6 @@
-//! Requests to stop: ctrl-c, and what a service manager sends.
+//! Requests to stop: ctrl-c, what a service manager sends, and the closing of the terminal.
+
+use std::io::{IsTerminal, stderr, stdin, stdout};
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -6,26 +8,40 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::signal::windows;
 
 #[cfg(unix)]
-pub struct StopSignals(Signal, Signal);
-
+type Signals = (Signal, Signal, Signal);
 #[cfg(windows)]
-pub struct StopSignals(windows::CtrlC, windows::CtrlBreak);
+type Signals = (windows::CtrlC, windows::CtrlBreak, windows::CtrlClose);
+
+pub struct StopSignals {
+    signals: Signals,
+    /// Without one, as under `nohup`, a hang-up is no reason to stop.
+    has_terminal: bool,
+}
 
 impl StopSignals {
     /// From this call on, a signal waits for [`Self::next`] instead of ending the process.
     pub fn listen() -> std::io::Result<Self> {
         #[cfg(unix)]
-        let signals = Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let signals = (
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        );
         #[cfg(windows)]
-        let signals = Self(windows::ctrl_c()?, windows::ctrl_break()?);
-        Ok(signals)
+        let signals = (windows::ctrl_c()?, windows::ctrl_break()?, windows::ctrl_close()?);
+        let has_terminal =
+            stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal();
+        Ok(Self { signals, has_terminal })
     }
 
     /// Cancel safe.
     pub async fn next(&mut self) {
+        let (interrupt, terminate, hang_up) = &mut self.signals;
         tokio::select! {
-            _ = self.0.recv() => {}
-            _ = self.1.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            // A closing terminal can hang up twice, which must not read as a second request to stop.
+            _ = hang_up.recv(), if self.has_terminal => self.has_terminal = false,
         }
     }
 }

@@ -77,12 +77,13 @@ impl Locking<'_> {
         wait: Span,
         is_resend: bool,
     ) -> Result<Charged, Refusal> {
-        if is_resend && let Some(first_answer) = self.recall(&queues).await? {
-            return Ok(first_answer);
-        }
         let deadline = Instant::now() + wait.into();
         let stop = self.stop.clone().unwrap_or_default();
         loop {
+            // Each time, because the first sending may still be waiting on a dead connection.
+            if is_resend && let Some(first_answer) = self.recall(&queues).await? {
+                return Ok(first_answer);
+            }
             queues.sort_by_cached_key(QueueHandle::rank);
             // Made before asking, so that work that arrives in between is not missed.
             let readied = select_all(queues.iter().map(|queue| Box::pin(queue.readied())));

@@ -22,13 +22,16 @@ impl Service {
         envelope.check_age()?;
         let (Add { queue, items, partial, batch }, request) = (add, envelope.request);
         let room = self.check_disk();
-        self.directory
-            .get(&queue)?
-            .ask(move |actor, now| match room {
-                Ok(()) => actor.queue.add_to(request, batch, items, partial, now),
-                Err(disk_full) => Ok(actor.queue.recall_add(request, now)?.ok_or(disk_full)?),
-            })
-            .await
+        // The charge travels with the items until their commit, even if the caller leaves.
+        let charge = envelope.charge;
+        let added = self.directory.get(&queue)?.ask(move |actor, now| {
+            let added = match room {
+                Ok(()) => actor.queue.add_to(request, batch, items, partial, now)?,
+                Err(disk_full) => actor.queue.recall_add(request, now)?.ok_or(disk_full)?,
+            };
+            Ok((added, charge))
+        });
+        Ok(added.await?.0)
     }
 
     /// The charge stands for the next items until they are sent.
@@ -45,12 +48,8 @@ impl Service {
             settle.items.len(),
             limits::ITEMS_PER_CALL,
         )?;
-        let charge = envelope.charge.take();
-        let receipts = self.send_to_queues(caller, envelope.request, settle.items);
-        let receipts = async {
-            let _charge = charge;
-            receipts.await
-        };
+        let receipts =
+            self.send_to_queues(caller, envelope.request, settle.items, envelope.charge.take());
         let Some(next) = settle.next else {
             return Ok((Settled { items: receipts.await?, next: None }, None));
         };
@@ -67,6 +66,7 @@ impl Service {
         caller: &Caller,
         request: RequestId,
         calls: Vec<(Token, Action)>,
+        mut charge: Option<Charge>,
     ) -> impl Future<Output = Result<Receipts, Refusal>> + use<> {
         let order: Vec<u32> = calls.iter().map(|(token, _)| token.queue).collect();
         let mut shares = BTreeMap::<u32, Vec<_>>::new();
@@ -79,10 +79,11 @@ impl Service {
                 .for_each(|call| shares.entry(call.0.queue).or_default().push(call)),
         }
         let send = |(number, calls)| {
-            let bot = caller.bot.clone();
-            let awaited = self.directory.by_number(number)?.ask(move |actor, now| {
+            let (bot, queue, charge) =
+                (caller.bot.clone(), self.directory.by_number(number)?, charge.take());
+            let awaited = queue.ask(move |actor, now| {
                 actor.note_bot(&bot, now);
-                actor.queue.settle(request, calls, now)
+                Ok((actor.queue.settle(request, calls, now)?, charge))
             });
             Some((number, awaited))
         };
@@ -90,7 +91,7 @@ impl Service {
         async move {
             let mut answers = BTreeMap::new();
             for (number, awaited) in asked {
-                match awaited.await {
+                match awaited.await.map(|(receipts, _charge)| receipts) {
                     Ok(receipts) if receipts.len() == order.len() => return Ok(receipts),
                     Ok(receipts) => drop(answers.insert(number, receipts.into_iter())),
                     Err(refusal) if refusal.code == Code::UnknownQueue => {}

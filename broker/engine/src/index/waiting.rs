@@ -22,7 +22,10 @@ pub(crate) enum TagMatch {
     Ready(Vec<u64>),
     /// All matches, in no useful order: so few that their pages are the quicker way to order them.
     Candidates(Vec<u64>),
-    OnlyDeferred,
+    OnlyDeferred {
+        next_due: Option<Time>,
+        retries_waiting: bool,
+    },
 }
 
 fn millis(time: Time) -> u64 {
@@ -101,12 +104,18 @@ impl Waiting {
             };
             steps_left = left;
         }
-        match found.is_empty() {
-            false => TagMatch::Ready(found),
-            true if matches.len() <= STEPS_PER_CANDIDATE => {
-                TagMatch::Candidates(matches.iter().collect())
-            }
-            true => TagMatch::OnlyDeferred,
+        if !found.is_empty() {
+            return TagMatch::Ready(found);
         }
+        if matches.len() <= STEPS_PER_CANDIDATE {
+            return TagMatch::Candidates(matches.iter().collect());
+        }
+        let first_due = |line: &Line| {
+            let groups = line.groups().filter(|group| group.ids().any(|id| matches.contains(id)));
+            groups.map(|group| Time(group.time() as i64)).min()
+        };
+        let retry = first_due(&self.retrying);
+        let next_due = first_due(&self.deferred).into_iter().chain(retry).min();
+        TagMatch::OnlyDeferred { next_due, retries_waiting: retry.is_some() }
     }
 }

@@ -8,10 +8,13 @@ use rand::Rng;
 use super::{Queue, Selector, check};
 use crate::answers::{from_runs, to_runs};
 use crate::index::Lease;
-use crate::{Answer, Change, Error, Fault, Now, Part, Records, RequestId};
+use crate::{Answer, Change, Error, Fault, Now, Part, Records, RequestId, page_of};
 
 /// Leaves room in the frame for whatever travels with the items.
 const REPLY_BYTES: usize = limits::FRAME_BYTES - 4 * 1024 * 1024;
+
+/// Each stays in memory until the commit, so a lock whose items are far apart hands out fewer.
+const PAGES_PER_LOCK: usize = 1000;
 
 /// A lock that has been checked, ready to be tried on any queue any number of times.
 #[derive(Debug, Clone)]
@@ -52,8 +55,14 @@ impl<R: Records> Queue<R> {
         let secret = self.random.random();
         let lease = ask.lease.unwrap_or(self.profile.settings.lease);
         let mut items = Vec::with_capacity(ids.len());
-        let mut size = 0;
+        let (mut size, mut pages) = (0, 0);
         for &id in &ids {
+            pages += usize::from(
+                items.last().is_none_or(|last: &LockedItem| page_of(last.id) != page_of(id)),
+            );
+            if pages > PAGES_PER_LOCK {
+                break;
+            }
             let item = self.hand_out(id, secret, now.wall + lease)?;
             size += item.size();
             if size > room.min(REPLY_BYTES) && !items.is_empty() {

@@ -56,7 +56,9 @@ pub(super) fn lease_after_restart(hold: Hold, now: Now) -> Lease {
         Span::ZERO => GRACE,
         left => left.max(TIME_TO_RECONNECT),
     };
-    let since = (now.steady as i64).saturating_sub_unsigned(now.wall.since(hold.since).0);
+    // Nobody held it between the lease's end and now, so that time does not count towards `max_hold`.
+    let held = now.wall.min(hold.ends).since(hold.since);
+    let since = (now.steady as i64).saturating_sub_unsigned(held.0);
     // Never longer than was asked for, whatever happened to the clock.
     Lease { since, ends: now.steady + left.min(hold.lease).0 }
 }

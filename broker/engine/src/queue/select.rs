@@ -1,10 +1,14 @@
 //! Finding the next items in line that a lock may have.
 
 use botq_protocol::{EmptyReason, Locked, Refusal, State};
+use hashbrown::HashSet;
 
 use super::{Queue, check};
 use crate::index::TagMatch;
-use crate::{Fault, Item, KeyHash, Place, Records, TagFilter, ids_of};
+use crate::{Fault, Item, KeyHash, Place, Records, TagFilter, ids_of, page_of};
+
+/// Up to this many pages with a key are simply all read.
+const FEW_PAGES: usize = 2;
 
 /// What narrows a lock. All of it must hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -28,6 +32,10 @@ impl Selector {
 /// The ids to hand out, or else the answer that says why there are none.
 type Selection = Result<Vec<u64>, Locked>;
 
+fn is_waiting(state: State) -> bool {
+    matches!(state, State::Pending | State::Deferred)
+}
+
 fn nothing(reason: EmptyReason) -> Locked {
     Locked { reason: Some(reason), ..Locked::default() }
 }
@@ -40,12 +48,21 @@ impl<R: Records> Queue<R> {
         let candidates = if let Some(id) = selector.id {
             Vec::from_iter((1..=self.progress.last_id).contains(&id).then_some(id))
         } else if let Some(key) = &selector.key {
-            self.with_key(key, |state| matches!(state, State::Pending | State::Deferred))?
+            match self.first_with_common_key(key, selector, max)? {
+                ids if ids.is_empty() => self.with_key(key, is_waiting)?,
+                ids => return Ok(Ok(ids)),
+            }
         } else if !selector.tags.is_empty() {
             match self.waiting.match_tags(&selector.tags, max) {
                 TagMatch::Ready(ids) => return Ok(Ok(ids)),
                 TagMatch::Candidates(ids) => ids,
-                TagMatch::OnlyDeferred => return Ok(Err(self.nothing_ready())),
+                TagMatch::OnlyDeferred { next_due, retries_waiting } => {
+                    return Ok(Err(Locked {
+                        next_due,
+                        retries_waiting,
+                        ..nothing(EmptyReason::Deferred)
+                    }));
+                }
             }
         } else if self.waiting.ready.is_empty() {
             return Ok(Err(self.nothing_ready()));
@@ -53,6 +70,29 @@ impl<R: Records> Queue<R> {
             return Ok(Ok(self.waiting.ready.ids().take(max).collect()));
         };
         self.select_among(candidates, selector, max)
+    }
+
+    /// Where many pages hold the key, its first items are found sooner by going down the line.
+    /// Empty if the key is not that common, or none of its items is ready.
+    fn first_with_common_key(
+        &mut self,
+        key: &str,
+        selector: &Selector,
+        max: usize,
+    ) -> Result<Vec<u64>, Fault> {
+        let pages = self.keys.pages(KeyHash::of(key));
+        let pages: HashSet<u64> =
+            pages.filter(|&page| self.census.of_page(page).has(is_waiting)).collect();
+        let mut ids = Vec::new();
+        if pages.len() > FEW_PAGES {
+            for id in self.waiting.ready.ids().filter(|&id| pages.contains(&page_of(id))) {
+                ids.extend(selector.matches(self.records.indexed_item(id)?).then_some(id));
+                if ids.len() == max {
+                    break;
+                }
+            }
+        }
+        Ok(ids)
     }
 
     fn select_among(

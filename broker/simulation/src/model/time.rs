@@ -74,7 +74,8 @@ impl Model {
             let left = lock.ends.wall.since(now.wall);
             let grace = if left == Span::ZERO { Span::minutes(1) } else { Span::seconds(10) };
             lock.ends.steady = now.after(left.max(grace).min(lock.lease)).steady;
-            lock.began.steady = now.steady - now.wall.since(lock.began.wall).0 as i64;
+            lock.began.steady =
+                now.steady - now.wall.min(lock.ends.wall).since(lock.began.wall).0 as i64;
         }
     }
 }
