@@ -220,3 +220,39 @@ fn may_be_own_doing(request: &Request, refusal: &Refusal) -> bool {
     matches!(request, Request::Admin(call) if call.name.ends_with(".delete"))
         && matches!(refusal.code, Code::UnknownQueue | Code::NotFound)
 }
+
+#[cfg(test)]
+mod tests {
+    use botq_protocol::{EmptyReason, FrameCodec, Lock};
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    fn written(ledger: &mut Ledger) -> (Header, Request) {
+        let mut out = BytesMut::new();
+        ledger.write_queued(&mut out);
+        let frame = FrameCodec::default().split(&mut out).unwrap().unwrap();
+        (frame.header, Request::decode(&frame).unwrap())
+    }
+
+    #[test]
+    fn a_wait_that_many_requests_pass_goes_on_under_a_new_number() {
+        let mut ledger = Ledger::default();
+        let (sender, mut answer) = oneshot::channel();
+        let lock = Request::Lock(Lock::new("quiet").wait(limits::WAIT));
+        ledger.take(Command::Call(Call::new(lock, Caller::new(sender)).into()));
+        assert_eq!(written(&mut ledger).0.request, 1);
+
+        ledger.last_number += 2 * MOST_PASSING;
+        assert_eq!(written(&mut ledger).1, Request::StopWaiting(1));
+        ledger.answer(
+            1,
+            Reply::Locked(Locked { reason: Some(EmptyReason::Empty), ..Locked::default() }),
+        );
+        assert!(answer.try_recv().is_err());
+
+        let (header, request) = written(&mut ledger);
+        assert!(header.lowest_unanswered > MOST_PASSING);
+        assert!(matches!(request, Request::Lock(lock) if lock.wait > Span::minutes(9)));
+    }
+}

@@ -62,3 +62,14 @@ fn a_lease_that_ran_out_during_downtime_gets_a_minute() {
     rig.pass(Span(1));
     assert_eq!(rig.queue.counts().pending, 1);
 }
+
+#[test]
+fn downtime_does_not_count_towards_max_hold() {
+    let mut rig = rig();
+    rig.add(plain());
+    rig.lock(next());
+    rig.sync();
+    rig.crash(Span::days(3));
+    rig.pass(Span::minutes(1));
+    assert_eq!((rig.queue.counts().pending, rig.queue.counts().review), (1, 0));
+}

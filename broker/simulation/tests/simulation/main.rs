@@ -8,4 +8,5 @@ mod calls;
 mod clocks;
 mod golden;
 mod seeds;
+mod selecting;
 mod tags;
