@@ -119,9 +119,10 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
     let (access, tokens) = Access::open(&options.data, store).await?;
-    let (registry, directory) = Registry::recover(store.clone(), arbiters.clone())?;
+    let recovered = Registry::recover(store.clone(), arbiters.clone());
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
+    let (registry, directory) = recovered?;
     let service = Arc::new(Service::new(
         store.clone(),
         access,

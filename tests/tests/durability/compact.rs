@@ -1,9 +1,10 @@
 use std::fs;
 
-use botq_protocol::{NewItem, Span};
+use botq_protocol::{Lock, NewItem, Span};
 use botq_tests::{Broker, Ledger, Setup, files_in, put_files};
 use serde_json::json;
 
+use crate::caller::Caller;
 use crate::{admin, start};
 
 const SECRET: &str = "the-text-that-must-go";
@@ -44,6 +45,35 @@ async fn what_was_deleted_is_in_no_file_afterwards() {
     assert_eq!(broker.bot_token(), token);
     ledger.add(&client, 1, 100).await.unwrap();
     ledger.audit(&broker).await;
+}
+
+#[tokio::test]
+async fn items_that_people_have_changed_are_sound_and_erased_text_goes() {
+    let (mut broker, _) = start().await;
+    let client = broker.client().await;
+    let items = (1..=800).map(|id| NewItem::new(if id % 100 == 0 { SECRET } else { "1" }));
+    client.add_many(Ledger::QUEUE, items.collect::<Vec<_>>()).await.unwrap();
+    let locked = client.lock(Lock::new(Ledger::QUEUE).max(600)).await.unwrap().items;
+    client.complete_many(locked.iter().map(|item| item.token).collect::<Vec<_>>()).await.unwrap();
+    let api = Caller::new(&broker).token(broker.admin_token());
+    for (verb, body) in [
+        ("edit", json!({"ids": [1, 300, 700, 701], "data": 2})),
+        ("cancel", json!({"ids": [702]})),
+        ("delete", json!({"ids": [2, 200, 256, 702]})),
+        ("erase", json!({"ids": [100, 300, 400, 500, 600, 700, 800]})),
+    ] {
+        api.post(&format!("/v1/queues/ledger/items/{verb}"), body).await;
+    }
+    let counts = json!(broker.queue(Ledger::QUEUE).await.counts);
+    broker.kill();
+    assert!(holds_secret(&broker));
+    let salvaged = admin(&broker, "salvage new --data data --json").await.succeeded().json();
+    assert_eq!((&salvaged["saved"]["counts"], &salvaged["losses"]), (&counts, &json!([])));
+    for verb in ["verify", "compact"] {
+        let run = admin(&broker, &format!("{verb} --data data --json")).await;
+        assert_eq!(run.succeeded().json()["counts"], counts);
+    }
+    assert!(!holds_secret(&broker));
 }
 
 #[tokio::test]

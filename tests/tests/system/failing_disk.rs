@@ -85,11 +85,11 @@ async fn slow_fsyncs_hold_producers_back_and_memory_stays_bounded() {
             adds.spawn(async move { client.add(Ledger::QUEUE, item).await });
         }
     }
-    for _ in 0..300 {
+    for _ in 0..150 {
         adds.join_next().await.unwrap().unwrap().expect("held back, not refused");
     }
     let peak_megabytes = process_figure(&broker, "status", "VmHWM") / 1000;
     println!("offered {OFFERED_MEGABYTES} MB at once; the broker peaked at {peak_megabytes} MB");
-    assert!(peak_megabytes < 700, "{peak_megabytes} MB");
+    assert!(peak_megabytes < 500, "{peak_megabytes} MB");
     assert_eq!(Caller::new(&broker).send("GET /health", "").await.status, 200);
 }

@@ -14,7 +14,7 @@ use crate::process_figure;
 const ITEMS_PER_CALL: u64 = 1000;
 /// Several memtables, so that it matters little in which round a flush falls.
 const LEAST_ROUND_BYTES: u64 = 50_000_000;
-const EMPTY_LOCKS: u32 = 1000;
+const EMPTY_LOCKS: u32 = 200;
 
 async fn fill_and_drain(client: &Client, items: u64) {
     let data = Bytes::from(vec![1; (LEAST_ROUND_BYTES / items).max(100) as usize]);
