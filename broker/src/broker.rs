@@ -136,6 +136,8 @@ async fn serve(
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
 
     let tasks = TaskTracker::new();
+    tasks.spawn_local(service.clone().run_imports()?);
+    tasks.spawn_local(service.clone().run_exports());
     tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
     tasks.spawn_local(http::serve(http_listener, service));
     tasks.close();

@@ -3,11 +3,12 @@
 //! It keeps one background thread for the connection and for renewing leases. Like any blocking
 //! call, none of this may be used from inside an async task.
 
+use std::fs::File;
 use std::ops::Deref;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
-use botq_protocol::admin::Operation;
+use botq_protocol::admin::{Export, ImportInfo, Operation, StartImport};
 use botq_protocol::{
     Added, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal, Settle, Settled, Span,
     Token, Update, When,
@@ -51,6 +52,7 @@ impl Client {
         fn add(queue: impl Into<String>, item: NewItem) -> Result<Added>;
         fn add_many(queue: impl Into<String>, items: Vec<NewItem>) -> Result<Vec<Added>>;
         fn add_partial(queue: impl Into<String>, items: Vec<NewItem>) -> Result<Vec<Added>>;
+        fn add_to_batch(queue: impl Into<String>, batch: u32, items: Vec<NewItem>) -> Result<Vec<Added>>;
         fn lock(lock: Lock) -> Result<Locked>;
         fn settle(settle: Settle) -> Result<Settled>;
         fn complete(token: Token) -> Result<Receipt>;
@@ -68,6 +70,16 @@ impl Client {
     /// See [`call`](crate::Client::call).
     pub fn call<O: Operation>(&self, operation: O) -> Result<O::Reply> {
         self.runtime.block_on(self.inner.call(operation))
+    }
+
+    /// See [`import`](crate::Client::import).
+    pub fn import(&self, start: StartImport, file: File) -> Result<ImportInfo> {
+        self.runtime.block_on(self.inner.import(start, tokio::fs::File::from_std(file)))
+    }
+
+    /// See [`export`](crate::Client::export).
+    pub fn export(&self, export: impl Export, output: File) -> Result<u64> {
+        self.runtime.block_on(self.inner.export(export, tokio::fs::File::from_std(output)))
     }
 
     pub fn worker(&self, queue: impl Into<String>) -> Worker {

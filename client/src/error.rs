@@ -23,6 +23,9 @@ pub enum Error {
     /// A draining worker found its queue paused, stopped or disabled.
     #[error("the queue is {0}, so it cannot be drained; resume it and run again")]
     Halted(EmptyReason),
+    /// The output of an export took no more.
+    #[error("cannot write the export: {1}")]
+    Unwritable(std::io::ErrorKind, String),
     /// A second signal ended a worker at once.
     #[error("stopped without waiting; unfinished items return when their leases end")]
     Interrupted,

@@ -23,6 +23,7 @@ mod client;
 mod config;
 mod connection;
 mod error;
+mod files;
 pub mod local;
 mod worker;
 

@@ -17,8 +17,12 @@ pub type Raw = Box<RawValue>;
 pub fn embed(bytes: &[u8]) -> (Option<Raw>, Option<String>) {
     match serde_json::from_slice::<Raw>(bytes) {
         Ok(raw) if raw.get().len() == bytes.len() => (Some(raw), None),
-        _ => (None, Some(BASE64_STANDARD.encode(bytes))),
+        _ => (None, Some(base64(bytes))),
     }
+}
+
+pub fn base64(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(bytes)
 }
 
 /// The bytes in the fields `name` and `name_base64`, of which at most one may be given.

@@ -22,7 +22,7 @@ impl FilterFlags {
 }
 
 /// By its name or its rules, or else by its present offset.
-fn own_time_zone() -> Option<String> {
+pub fn own_time_zone() -> Option<String> {
     let (zone, printer) = (TimeZone::system(), DateTimePrinter::new());
     let offset = TimeZone::fixed(zone.to_offset(Timestamp::now()));
     let zones = [zone, offset].into_iter().filter(|zone| !zone.is_unknown());

@@ -2,7 +2,9 @@
 
 mod apply;
 mod backup;
+mod batch;
 mod confirm;
+mod download;
 mod filter;
 mod folder;
 mod item;
@@ -47,6 +49,9 @@ commands! {
     /// Add, import and inspect items
     #[command(subcommand)]
     Item(item::Command),
+    /// Follow, export and report on batches
+    #[command(subcommand)]
+    Batch(batch::Command),
     /// Save filters under a name
     #[command(subcommand)]
     View(view::Command),

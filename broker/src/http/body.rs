@@ -45,9 +45,7 @@ impl Receiver {
         let (mut bytes, mut charge, mut turn) = (Vec::new(), self.budget.charge(0), None);
         let mut pieces = body.into_data_stream();
         while let Some(piece) = timeout(PATIENCE, pieces.next()).await.map_err(|_| stalled())? {
-            let piece = piece.map_err(|error| {
-                Refusal::new(Code::Malformed, format!("the body did not arrive whole: {error}"))
-            })?;
+            let piece = piece.map_err(cut_short)?;
             check_size(bytes.len() + piece.len())?;
             bytes.extend_from_slice(&piece);
             charge.set(bytes.len());
@@ -65,7 +63,11 @@ fn check_size(bytes: usize) -> Result<(), Refused> {
         .map_err(|refusal| Refused(StatusCode::PAYLOAD_TOO_LARGE, refusal))
 }
 
-fn stalled() -> Refused {
+pub fn cut_short(error: axum::Error) -> Refusal {
+    Refusal::new(Code::Malformed, format!("the body did not arrive whole: {error}"))
+}
+
+pub fn stalled() -> Refused {
     let message = format!("no more of the body arrived for {PATIENCE:?}; send the request again");
     Refused(StatusCode::REQUEST_TIMEOUT, Refusal::new(Code::Unavailable, message))
 }

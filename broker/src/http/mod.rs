@@ -4,6 +4,7 @@ mod add;
 mod arguments;
 mod body;
 mod connection;
+mod files;
 mod incoming;
 mod lock;
 mod reply;

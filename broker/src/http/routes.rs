@@ -7,9 +7,11 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::routing::{MethodFilter, get, on, post};
 use axum::{Json, Router};
 use botq_protocol::admin::{self, Operation};
+use botq_protocol::admin::{ExportBatch, ExportBatchFile, ExportItems, ExportRejects};
 use botq_protocol::{Code, Refusal, for_each_operation};
 use serde_json::{Value, json};
 
+use super::files::export;
 use super::incoming::Incoming;
 use super::reply::{Refused, Reply};
 use super::settle::{self, Complete, Defer, Extend, Fail, Release, Update};
@@ -26,6 +28,11 @@ pub fn all() -> Router<Arc<Api>> {
     for_each_operation!(table)
         .route("/health", get(health))
         .route("/v1/queues/{queue}/items", post(add::add))
+        .route("/v1/queues/{queue}/import", post(super::files::import))
+        .route(ExportItems::PATH, get(export::<ExportItems>))
+        .route(ExportBatch::PATH, get(export::<ExportBatch>))
+        .route(ExportBatchFile::PATH, get(export::<ExportBatchFile>))
+        .route(ExportRejects::PATH, get(export::<ExportRejects>))
         .route("/v1/queues/{queue}/lock", post(lock::lock))
         .route("/v1/lock", post(lock::lock))
         .route("/v1/locks", post(settle::many))

@@ -6,6 +6,9 @@ mod actions;
 mod backup;
 mod cursor;
 mod disk;
+mod batches;
+mod export;
+mod import;
 mod item_info;
 mod items;
 mod listing;
@@ -51,6 +54,9 @@ pub struct Service {
     /// Turns for the walks that take more than a step.
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
+    /// The (queue, import) of each file that waits to be checked or loaded.
+    imports: import::Backlog<(u32, u32)>,
+    pub downloads: export::Downloads,
     pub requests: Budget,
     pub door: Door,
     pub stop: CancellationToken,
@@ -119,6 +125,8 @@ impl Service {
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
             long_walks: Semaphore::new(cores.div_ceil(2)),
             date_order,
+            imports: Default::default(),
+            downloads: Default::default(),
             requests: Budget::new(REQUEST_BYTES),
             door,
             stop,

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use botq_protocol::{Refusal, Time, When};
 use jiff::civil::{self, Date};
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use crate::{DateOrder, ImportOptions, Result};
@@ -18,7 +19,7 @@ pub struct Calendar {
 impl Calendar {
     pub fn new(options: &ImportOptions) -> Result<Self> {
         let zone = match &options.time_zone {
-            Some(name) => TimeZone::get(name).map_err(|_| {
+            Some(name) => DateTimeParser::new().parse_time_zone(name).map_err(|_| {
                 Refusal::invalid(format!(
                     "{name:?} is not a time zone; give --time-zone a name such as Europe/Berlin"
                 ))

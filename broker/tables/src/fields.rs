@@ -1,11 +1,14 @@
 //! The fields of a JSON object, in order and as written.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use botq_protocol::Refusal;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+use crate::COLUMNS;
 
 /// The one column of data that is not a JSON object.
 const WHOLE: &str = "data";
@@ -55,26 +58,70 @@ pub fn cell(json: &str) -> Cow<'_, str> {
     }
 }
 
-/// The columns that an item's data fills: an object's fields, or else the one column `data`.
-pub fn data_columns(data: &[u8]) -> Vec<String> {
-    match serde_json::from_slice::<Fields>(data) {
-        Ok(fields) => fields.names().map(str::to_owned).collect(),
-        Err(_) => vec![WHOLE.to_owned()],
+/// Any bytes as one cell. Those that are not text are given as `base64:...`.
+pub fn whole_cell(data: &[u8]) -> Cow<'_, str> {
+    let encoded = |_| format!("base64:{}", botq_protocol::json::base64(data)).into();
+    str::from_utf8(data).map_or_else(encoded, Cow::from)
+}
+
+/// The columns that items' data fills: each field of an object, and `data` for anything else.
+#[derive(Default)]
+pub struct DataColumns {
+    names: Vec<String>,
+    positions: HashMap<String, usize>,
+}
+
+impl DataColumns {
+    /// In the order in which they were met.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Makes room for `data`.
+    pub fn widen(&mut self, data: &[u8]) -> Result<(), Refusal> {
+        match serde_json::from_slice::<Fields>(data) {
+            Ok(fields) => fields.names().try_for_each(|name| self.add(name)),
+            Err(_) if data.is_empty() => Ok(()),
+            Err(_) => self.add(WHOLE),
+        }
+    }
+
+    fn add(&mut self, name: &str) -> Result<(), Refusal> {
+        if !self.positions.contains_key(name) {
+            let what =
+                "the number of different fields in the data, too many for a table (choose jsonl),";
+            Refusal::check_limit(what, self.names.len() + 1, COLUMNS)?;
+            self.positions.insert(name.into(), self.names.len());
+            self.names.push(name.into());
+        }
+        Ok(())
+    }
+
+    /// A cell for each column, unless `data` has a field that has none.
+    pub fn cells<'a>(&self, data: &'a [u8]) -> Option<Vec<Cow<'a, str>>> {
+        let mut cells = vec![Cow::from(""); self.names.len()];
+        match serde_json::from_slice::<Fields>(data) {
+            Ok(fields) => {
+                for (name, json) in fields.0 {
+                    cells[*self.positions.get(name.0.as_ref())?] = cell(json.get());
+                }
+            }
+            Err(_) if data.is_empty() => {}
+            Err(_) => cells[*self.positions.get(WHOLE)?] = whole_cell(data),
+        }
+        Some(cells)
     }
 }
 
-/// An item's data as one cell for each of `columns`, which is empty where the data has no such
-/// field. Bytes that are not text are given as `base64:...`.
-pub fn data_cells<'a>(data: &'a [u8], columns: &[impl AsRef<str>]) -> Vec<Cow<'a, str>> {
-    let cells: HashMap<Cow<str>, Cow<str>> = match serde_json::from_slice::<Fields>(data) {
-        Ok(fields) => fields.0.into_iter().map(|(name, json)| (name.0, cell(json.get()))).collect(),
-        Err(_) => {
-            let encoded = |_| {
-                let (_, base64) = botq_protocol::json::embed(data);
-                format!("base64:{}", base64.unwrap_or_default()).into()
-            };
-            [(WHOLE.into(), str::from_utf8(data).map_or_else(encoded, Cow::from))].into()
+/// Names for botq's own columns beside the user's, who keep theirs: `status` becomes `botq_status`.
+pub fn beside(users: &[String], own: &[&str]) -> Vec<String> {
+    let taken: HashSet<String> = users.iter().map(|name| name.trim().to_lowercase()).collect();
+    let free = |&name: &&str| {
+        let mut name = name.to_owned();
+        while taken.contains(&name) {
+            name.insert_str(0, "botq_");
         }
+        name
     };
-    columns.iter().map(|column| cells.get(column.as_ref()).cloned().unwrap_or_default()).collect()
+    own.iter().map(free).collect()
 }

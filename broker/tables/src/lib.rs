@@ -29,13 +29,14 @@ mod workbook;
 mod write;
 
 pub use botq_protocol::admin::{DateOrder, DoubtfulRows, FileFormat, ImportOptions};
-pub use fields::{data_cells, data_columns};
+pub use fields::{DataColumns, beside, whole_cell};
 pub use reader::{Progress, Reader};
 pub use row::{Cells, Row, RowError};
-pub use write::{Rejects, Writer, format_of_path};
+pub use source::unreadable;
+pub use write::{Writer, format_of_path, unwritable};
 
 /// The largest file that is read, as unpacked.
-pub const FILE_BYTES: u64 = 1 << 30;
+pub const FILE_BYTES: u64 = botq_protocol::limits::FILE_BYTES;
 /// The most columns in a table, which is also Excel's limit.
 pub const COLUMNS: usize = 16_384;
 

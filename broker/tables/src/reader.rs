@@ -1,5 +1,6 @@
 //! The one way in: a file of any format as a stream of rows.
 
+use std::io::{BufRead, Cursor, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -15,6 +16,15 @@ use crate::{FileFormat, ImportOptions, Result, Row, text, workbook};
 pub enum Progress {
     Bytes { read: u64, total: u64 },
     Rows { read: u64, total: Option<u64> },
+}
+
+impl Progress {
+    pub fn percent(self) -> Option<u8> {
+        let (Self::Bytes { read, total } | Self::Rows { read, total: Some(total) }) = self else {
+            return None;
+        };
+        Some((read * 100).checked_div(total)?.min(100) as u8)
+    }
 }
 
 /// What each family of formats does for a [`Reader`].
@@ -45,7 +55,16 @@ impl Reader {
         name: &str,
         options: &ImportOptions,
     ) -> Result<Self> {
-        Self::new(Source::from_bytes(bytes.into()), name, options)
+        Self::from_input(Cursor::new(bytes.into()), name, options)
+    }
+
+    /// Reads from clones of `input`, each of which must keep its own position.
+    pub fn from_input(
+        input: impl BufRead + Seek + Clone + Send + 'static,
+        name: &str,
+        options: &ImportOptions,
+    ) -> Result<Self> {
+        Self::new(Source::from_input(input), name, options)
     }
 
     fn new(source: Result<Source>, name: &str, options: &ImportOptions) -> Result<Self> {

@@ -104,7 +104,8 @@ impl Cells {
         self.ends.push(self.text.len());
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    /// The size of all its texts.
+    pub fn bytes(&self) -> usize {
         self.text.len()
     }
 

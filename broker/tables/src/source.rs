@@ -1,11 +1,10 @@
 //! The bytes of a file, which can be read from the start any number of times.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use botq_protocol::{Code, Refusal};
-use bytes::Bytes;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::{FILE_BYTES, Result};
@@ -22,7 +21,7 @@ pub struct Source {
 enum Place {
     File(PathBuf),
     Copy(TempPath),
-    Memory(Bytes),
+    Elsewhere(Box<dyn Fn() -> Box<dyn Input> + Send>),
 }
 
 impl Source {
@@ -41,9 +40,10 @@ impl Source {
         Self::new(Place::Copy(copy.into_temp_path()), bytes)
     }
 
-    pub fn from_bytes(bytes: Bytes) -> Result<Self> {
-        let length = bytes.len() as u64;
-        Self::new(Place::Memory(bytes), length)
+    pub fn from_input(mut input: impl Input + Clone + 'static) -> Result<Self> {
+        let length = input.seek(io::SeekFrom::End(0)).map_err(unreadable)?;
+        input.rewind().map_err(unreadable)?;
+        Self::new(Place::Elsewhere(Box::new(move || Box::new(input.clone()))), length)
     }
 
     fn new(place: Place, bytes: u64) -> Result<Self> {
@@ -54,7 +54,7 @@ impl Source {
         let path: &Path = match &self.place {
             Place::File(path) => path,
             Place::Copy(path) => path,
-            Place::Memory(bytes) => return Ok(Box::new(Cursor::new(bytes.clone()))),
+            Place::Elsewhere(open) => return Ok(open()),
         };
         Ok(Box::new(BufReader::new(File::open(path).map_err(unreadable)?)))
     }

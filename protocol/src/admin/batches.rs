@@ -1,11 +1,13 @@
 //! Batches: finite loads inside a queue, each ending in one report.
 
-use super::Counts;
+use super::{Counts, Period};
 use crate::{Span, Time};
 
 crate::names! {
+    #[derive(Default)]
     pub enum BatchState {
         /// Work on it has not begun.
+        #[default]
         Pending,
         InProcess,
         /// Sealed, with nothing pending, deferred, locked or in review.
@@ -38,10 +40,17 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
-    /// One batch, with its statistics.
     pub struct GetBatch {
         pub queue: String,
         pub batch: u32,
+    }
+
+    /// A batch's statistics, recounted from the items that it still has.
+    pub struct GetBatchStatistics {
+        pub queue: String,
+        pub batch: u32,
+        /// `minute` if absent.
+        pub period: Option<Period>,
     }
 
     /// Takes a finished batch under a lease, to write its report.
@@ -80,7 +89,7 @@ super::arguments! {
     pub struct SetBatchState {
         pub queue: String,
         pub batch: u32,
-        pub state: Option<BatchState>,
+        pub state: BatchState,
         pub comment: Option<String>,
     }
 

@@ -42,6 +42,11 @@ super::arguments! {
 }
 
 impl ImportOptions {
+    /// Whether the first column is the key for want of a choice.
+    pub fn has_default_key(&self) -> bool {
+        self.key_column.is_none() && !self.no_key
+    }
+
     /// The bytes of its texts.
     pub fn size(&self) -> usize {
         let columns =

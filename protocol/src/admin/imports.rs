@@ -123,7 +123,7 @@ super::replies! {
     }
 
     pub struct Discarded {
-        pub discarded: bool,
+        pub deleted: bool,
     }
 }
 

@@ -18,9 +18,16 @@ async fn rows_become_items_and_the_same_file_again_adds_nothing() {
     let broker = broker_with_jobs(json!({})).await;
     let csv = "\u{feff}invoice;amount\r\n007;2455,00\r\n008;\"a\nb\"\r\n007;2455,00\r\n";
     let report = import(&broker, "in.csv", csv).await.succeeded().json();
-    assert_eq!(report, json!({"added": 2, "duplicates": 0, "repeated_in_file": 1}));
-    let report = import(&broker, "in.csv", csv).await.succeeded().json();
-    assert_eq!(report, json!({"added": 0, "duplicates": 2, "repeated_in_file": 1}));
+    assert_eq!(
+        report,
+        json!({"added": 2, "duplicates": 0, "repeated_in_file": 1, "rejected": 0, "batch": 1})
+    );
+    import(&broker, "in.csv", csv).await.failed(5, "--again");
+    let report = admin(&broker, "item import jobs in.csv --again --json").await.succeeded().json();
+    assert_eq!(
+        report,
+        json!({"added": 0, "duplicates": 2, "repeated_in_file": 1, "rejected": 0, "batch": null})
+    );
     let expected = json!([
         ["007", {"invoice": "007", "amount": "2455,00"}],
         ["008", {"invoice": "008", "amount": "a\nb"}],

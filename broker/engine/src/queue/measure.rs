@@ -62,12 +62,7 @@ impl<R: Records> Queue<R> {
             course.add(self.progress.recent_since, recent.totals, counts);
         }
         let per_minute = course.rates(now.wall);
-        let (left, pace) =
-            (counts.pending + counts.locked, per_minute.completed + per_minute.failed);
-        let seconds_to_clear = match left {
-            0 => Some(0.0),
-            _ => (pace > 0.0).then(|| left as f64 * 60.0 / pace),
-        };
+        let seconds_to_clear = crate::statistics::seconds_to_clear(counts, &per_minute);
         let held = i128::from(now.wall.0) * i128::from(counts.locked) - self.figures.held_since;
         let oldest_pending = self.oldest_pending().map(|ready| now.wall.since(ready));
         let failures = self.figures.reasons.report();

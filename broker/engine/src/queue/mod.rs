@@ -161,9 +161,10 @@ impl<R: Records> Queue<R> {
             _ => Some(self.records.indexed_item(id)?),
         };
         self.progress.recent.observe(old, &change);
-        let before = old.map(Item::stored_state);
+        let (before, batch) = (old.map(Item::stored_state), old.and_then(|old| old.batch));
         if let Some(old) = old {
             self.waiting.leave(id, old);
+            self.batches.leave(old);
             self.figures.held_since -= held_since(old);
             if change.ends_key() {
                 self.lost_keys.extend(old.key.as_deref().map(|key| (page, KeyHash::of(key))));
@@ -171,7 +172,11 @@ impl<R: Records> Queue<R> {
         }
         let item = self.records.record(id, change)?;
         self.census.shift(page, before, item);
-        let Some(item) = item else { return Ok(()) };
+        let Some(item) = item else {
+            self.note_deleted_from(batch, now);
+            return Ok(());
+        };
+        self.batches.enter(id, item, before, now);
         self.readied |= self.waiting.enter(id, item, now.wall);
         self.figures.held_since += held_since(item);
         if before == Some(State::Locked) && item.hold.is_none() {

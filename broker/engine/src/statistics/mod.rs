@@ -2,14 +2,16 @@
 
 mod course;
 mod reasons;
+mod recount;
 mod work;
 
-use botq_protocol::admin::{Totals, Verb};
+use botq_protocol::admin::{Counts, Rates, Totals, Verb};
 use botq_protocol::{CompletionKind, Span};
 use serde::{Deserialize, Serialize};
 
 pub use course::{Course, Point};
 pub use reasons::{Reason, Reasons};
+pub use recount::Recount;
 pub(crate) use work::Ending;
 pub use work::WorkTimes;
 
@@ -57,5 +59,14 @@ impl Measures {
             Some(Place::Cancelled) => totals.cancelled += 1,
             _ => {}
         }
+    }
+}
+
+/// Until the pending and locked items are finished, at the present pace.
+pub(crate) fn seconds_to_clear(counts: Counts, per_minute: &Rates) -> Option<f64> {
+    let pace = per_minute.completed + per_minute.failed;
+    match counts.pending + counts.locked {
+        0 => Some(0.0),
+        left => (pace > 0.0).then(|| left as f64 * 60.0 / pace),
     }
 }

@@ -38,17 +38,25 @@ pub struct Add {
     /// The checkpoint that it starts from
     #[arg(long)]
     status: Option<String>,
+    /// The number of an open batch that it joins
+    #[arg(long)]
+    batch: Option<u32>,
 }
 
 impl Add {
     pub async fn run(self, admin: &Admin) -> Result<()> {
-        let Self { queue, data, data_file, key, tags, headers, priority, defer, status } = self;
+        let Self { queue, data, data_file, key, tags, headers, priority, defer, status, batch } =
+            self;
         let data = match data_file {
             Some(path) => read_data(&path)?.into(),
             None => data.unwrap_or_default().into(),
         };
         let item = NewItem { data, key, tags, headers, priority, defer, status };
-        let (outcome, id, line) = match admin.client.add(&queue, item).await? {
+        let added = match batch {
+            Some(batch) => admin.client.add_to_batch(&queue, batch, vec![item]).await?.remove(0),
+            None => admin.client.add(&queue, item).await?,
+        };
+        let (outcome, id, line) = match added {
             Added::Added(id) => ("added", id, format!("added item {id}")),
             Added::Duplicate(id) => ("duplicate", id, format!("duplicate of item {id}; not added")),
             other => bail!("the broker gave an answer meant for a partial add: {other:?}"),

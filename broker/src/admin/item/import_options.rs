@@ -5,7 +5,7 @@ use botq_protocol::admin::{DateOrder, DoubtfulRows, FileFormat, ImportOptions};
 /// Declares the flags, each named as its field of [`ImportOptions`].
 macro_rules! flags {
     ($($(#[$meta:meta])* $name:ident: $type:ident $(<$inner:ty>)?,)*) => {
-        #[derive(clap::Args)]
+        #[derive(Clone, clap::Args)]
         #[command(next_help_heading = "Reading the file")]
         pub struct ImportFlags { $($(#[$meta])* $name: $type $(<$inner>)?,)* }
 
@@ -36,7 +36,7 @@ flags! {
     /// dmy or mdy, for slashed dates in the deferral column
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
-    /// For the deferral column, such as Europe/Berlin
+    /// For the deferral column, such as Europe/Berlin [default: yours]
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<String>,
     /// csv, tsv, jsonl, xlsx, xls or ods [default: found from the content]

@@ -2,6 +2,7 @@ mod act;
 mod actions;
 mod add;
 mod count;
+mod export;
 mod import;
 mod import_options;
 mod list;
@@ -17,6 +18,8 @@ super::commands! {
     Add(add::Add),
     /// Add an item for each row of a file
     Import(import::Import),
+    /// Write the items that match as CSV, xlsx or JSON Lines
+    Export(export::Export),
     /// List the items that match the filters, by id
     List(list::List),
     /// Count the items that match the filters

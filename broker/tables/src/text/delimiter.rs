@@ -36,7 +36,7 @@ pub fn declared(text: &str) -> Option<u8> {
 
 /// The candidate that splits the first rows most evenly.
 pub fn detect(head: &[u8], name: &str, header_row: Option<u64>) -> Result<u8> {
-    let head = Source::from_bytes(head.to_vec().into())?;
+    let head = Source::from_input(std::io::Cursor::new(bytes::Bytes::copy_from_slice(head)))?;
     let mut fits = Vec::new();
     for candidate in CANDIDATES {
         let mut records = Delimited::new(Stream::new(&head, UTF_8)?, candidate);

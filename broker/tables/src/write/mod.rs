@@ -1,16 +1,13 @@
 //! Writes tables of text.
 
 mod delimited;
-mod rejects;
 mod xlsx;
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use botq_protocol::{Code, Refusal};
 
-pub use self::rejects::Rejects;
 use self::xlsx::Sheets;
 use crate::{FileFormat, Result};
 
@@ -47,30 +44,9 @@ impl Kind {
     }
 }
 
-impl Writer<File> {
-    /// Writes a file for people: CSV and TSV start with the byte-order mark that Excel needs to
-    /// read them as UTF-8.
-    pub fn create(
-        path: impl AsRef<Path>,
-        format: FileFormat,
-        columns: &[impl AsRef<str>],
-    ) -> Result<Self> {
-        let kind = Kind::new(format)?;
-        let mut file = create_file(path.as_ref())?;
-        if let Kind::Delimited(_) = kind {
-            file.write_all("\u{feff}".as_bytes()).map_err(unwritable)?;
-        }
-        Self::start(file, kind, columns)
-    }
-}
-
 impl<W: Write + Send> Writer<W> {
-    /// Writes to a stream, with no byte-order mark.
     pub fn new(output: W, format: FileFormat, columns: &[impl AsRef<str>]) -> Result<Self> {
-        Self::start(output, Kind::new(format)?, columns)
-    }
-
-    fn start(output: W, kind: Kind, columns: &[impl AsRef<str>]) -> Result<Self> {
+        let kind = Kind::new(format)?;
         let mut writer = Self { output: BufWriter::with_capacity(64 * 1024, output), kind };
         match &mut writer.kind {
             Kind::Delimited(_) => writer.write_row(columns)?,
@@ -88,6 +64,12 @@ impl<W: Write + Send> Writer<W> {
         }
     }
 
+    /// With all rows so far in it, unless it is a workbook.
+    pub fn output(&mut self) -> Result<&mut W> {
+        self.output.flush().map_err(unwritable)?;
+        Ok(self.output.get_mut())
+    }
+
     pub fn finish(mut self) -> Result<W> {
         if let Kind::Xlsx(sheets) = &mut self.kind {
             sheets.save(&mut self.output)?;
@@ -97,10 +79,6 @@ impl<W: Write + Send> Writer<W> {
     }
 }
 
-fn create_file(path: &Path) -> Result<File> {
-    File::create(path).map_err(|error| unwritable(error).at(path.display()))
-}
-
-fn unwritable(error: impl std::fmt::Display) -> Refusal {
+pub fn unwritable(error: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::Invalid, format!("cannot write the file: {error}"))
 }

@@ -1,11 +1,11 @@
 use std::io::{Cursor, Read};
 
 use botq_protocol::Code;
-use botq_tables::{FileFormat, Rejects, Writer, data_cells, data_columns};
+use botq_tables::{DataColumns, FileFormat, Writer, beside};
 use proptest::prelude::*;
 
 use crate::damage::seeded;
-use crate::{open, rows};
+use crate::rows;
 
 fn write(format: FileFormat, values: &[impl AsRef<str>]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), format, &["id", "value"]).unwrap();
@@ -65,30 +65,20 @@ fn rows_past_excels_last_go_on_in_a_further_sheet() {
 #[test]
 fn data_becomes_cells() {
     let data = br#"{"net":2455.00,"name":"Zo\u00eb","tags":[1, 2],"none":null}"#;
-    assert_eq!(data_columns(data), ["net", "name", "tags", "none"]);
-    let cells = data_cells(data, &["name", "net", "tags", "none", "data"]);
-    assert_eq!(cells, ["Zoë", "2455.00", "[1, 2]", "", ""]);
-    assert_eq!(data_columns(b"[1]"), ["data"]);
-    assert_eq!(data_cells(b"plain", &["name", "data"]), ["", "plain"]);
-    assert_eq!(data_cells(b"\xff", &["data"]), ["base64:/w=="]);
+    let mut columns = DataColumns::default();
+    columns.widen(data).unwrap();
+    assert_eq!(columns.cells(b"[1]"), None);
+    columns.widen(b"[1]").unwrap();
+    assert_eq!(columns.names(), ["net", "name", "tags", "none", "data"]);
+    assert_eq!(columns.cells(data).unwrap(), ["2455.00", "Zoë", "[1, 2]", "", ""]);
+    assert_eq!(columns.cells(b"plain").unwrap()[4], "plain");
+    assert_eq!(columns.cells(b"\xff").unwrap()[4], "base64:/w==");
 }
 
 #[test]
-fn rejected_rows_are_written_as_they_were_read() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("rejects");
-    for (file, expected) in [
-        ("id;name\n1;Ann\n;Bo\n3;Lee;Jo\n", "\u{feff}id,name\r\n,Bo\r\n3,Lee,Jo\r\n"),
-        ("{\"id\":1}\n{\"id\": }\n", "{\"id\": }\n"),
-    ] {
-        let reader = open(file, "").unwrap();
-        let mut rejects = Rejects::create(&path, &reader).unwrap();
-        for row in reader.map(Result::unwrap).filter(|row| row.item.is_err()) {
-            rejects.write(&row.cells).unwrap();
-        }
-        rejects.finish().unwrap();
-        assert_eq!(std::fs::read_to_string(&path).unwrap(), expected);
-    }
+fn added_columns_give_way_to_the_users() {
+    let users = ["Status", "botq_status", "net"].map(String::from);
+    assert_eq!(beside(&users, &["state", "status"]), ["state", "botq_botq_status"]);
 }
 
 proptest! {

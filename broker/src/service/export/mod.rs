@@ -1,0 +1,138 @@
+//! Exports. Each is written by a task of its own, a piece ahead of whoever reads it.
+
+mod download;
+mod items;
+mod output;
+mod table;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use botq_engine::Import;
+use botq_protocol::admin::*;
+use botq_protocol::{Code, Refusal, limits};
+use botq_store::batches::StoredFile;
+pub use download::Downloads;
+use download::Pipe;
+use items::Items;
+use output::Shape;
+
+use super::import::blocking;
+use super::{Call, Perform, Service};
+use crate::actors::QueueHandle;
+
+enum Plan {
+    Items(Items, Shape),
+    /// An imported table, with its outcomes.
+    Table(QueueHandle, Import, Shape),
+    Rejects(QueueHandle, Import, Shape),
+    File(StoredFile),
+}
+
+impl Service {
+    /// Starts a task for each export that is asked for.
+    pub async fn run_exports(self: Arc<Self>) {
+        while let Some((plan, mut pipe)) = self.downloads.backlog.next(&self).await {
+            let service = self.clone();
+            tokio::spawn(async move {
+                let written = service.write(plan, &mut pipe).await;
+                service.downloads.end(pipe, written).await;
+            });
+        }
+    }
+
+    async fn write(&self, plan: Plan, pipe: &mut Pipe) -> Result<(), Refusal> {
+        match plan {
+            Plan::Items(items, shape) => items.write(self, shape, pipe).await,
+            Plan::Table(queue, import, shape) => {
+                table::with_outcomes(self, &queue, import, shape, pipe).await
+            }
+            Plan::Rejects(queue, import, shape) => {
+                table::rejects(self, &queue, import, shape, pipe).await
+            }
+            Plan::File(file) => copy(file, pipe).await,
+        }
+    }
+
+    /// The import whose file the batch still has.
+    async fn import_of(queue: &QueueHandle, batch: u32) -> Result<Option<Import>, Refusal> {
+        let import = queue.ask(move |actor, _| {
+            let import = actor.queue.loaded_batch(batch)?.import;
+            let import = import.map(|number| actor.queue.import(number)).transpose()?;
+            Ok(import.filter(|import| !import.is_erased).cloned())
+        });
+        import.await
+    }
+
+    async fn all_items(&self, queue: QueueHandle, filter: &Filter) -> Result<Items, Refusal> {
+        Ok(Items::Matches(queue, self.criteria(filter).await?))
+    }
+}
+
+async fn copy(mut file: impl Read + Send + 'static, pipe: &mut Pipe) -> Result<(), Refusal> {
+    loop {
+        let read = move || {
+            let mut piece = Vec::new();
+            let read = file.by_ref().take(limits::PART_BYTES as u64).read_to_end(&mut piece);
+            read.map(|_| (file, piece)).map_err(botq_tables::unreadable)
+        };
+        let piece;
+        (file, piece) = blocking(read).await?;
+        if piece.is_empty() {
+            return Ok(());
+        }
+        pipe.send(piece).await?;
+    }
+}
+
+impl Perform<ExportItems> for Service {
+    async fn perform(&self, call: Call<'_>, export: ExportItems) -> Result<Download, Refusal> {
+        let ExportItems { queue, filter, format, bom, limit, cursor } = export;
+        let shape = Shape::new(format, bom)?;
+        let items = if limit.is_some() || cursor.is_some() {
+            let list = ListItems { queue, filter, limit, cursor, ..ListItems::default() };
+            Items::Page(self.perform(call, list).await?.items)
+        } else {
+            self.all_items(self.directory.get(&queue)?, &filter).await?
+        };
+        self.downloads.start(Plan::Items(items, shape), shape.format)
+    }
+}
+
+impl Perform<ExportBatch> for Service {
+    async fn perform(&self, _: Call<'_>, export: ExportBatch) -> Result<Download, Refusal> {
+        let shape = Shape::new(export.format, export.bom)?;
+        let queue = self.directory.get(&export.queue)?;
+        let plan = match Self::import_of(&queue, export.batch).await? {
+            Some(import) => Plan::Table(queue, import, shape),
+            None => {
+                let filter = Filter::default().with("batch", export.batch.to_string())?;
+                Plan::Items(self.all_items(queue, &filter).await?, shape)
+            }
+        };
+        self.downloads.start(plan, shape.format)
+    }
+}
+
+impl Perform<ExportBatchFile> for Service {
+    async fn perform(&self, _: Call<'_>, export: ExportBatchFile) -> Result<Download, Refusal> {
+        let ExportBatchFile { queue, batch } = export;
+        let queue = self.directory.get(&queue)?;
+        let import = Self::import_of(&queue, batch).await?.ok_or_else(|| {
+            let message =
+                format!("batch {batch} has no file: it was not imported, or the file is erased");
+            Refusal::new(Code::NotFound, message)
+        })?;
+        let format = import.info.format.unwrap_or(FileFormat::Csv);
+        self.downloads.start(Plan::File(self.file(&queue, &import)), format)
+    }
+}
+
+impl Perform<ExportRejects> for Service {
+    async fn perform(&self, _: Call<'_>, export: ExportRejects) -> Result<Download, Refusal> {
+        let queue = self.directory.get(&export.queue)?;
+        let import = Self::ended_import(&queue, export.import).await?;
+        let shape = Shape::new(import.info.format.map(FileFormat::for_rejects), true)?;
+        self.downloads.start(Plan::Rejects(queue, import, shape), shape.format)
+    }
+}
