@@ -79,6 +79,15 @@ async fn the_items_reported_are_those_that_the_broker_completed() {
 }
 
 #[tokio::test]
+async fn an_import_is_measured_and_then_drained() {
+    let fixture = Fixture::start().await;
+    let output = fixture.run("--workload import,import --items 3000").await;
+    assert_eq!(rows(&output, "import,import")[1]["items"], 3000);
+    let queue = fixture.client.call(GetQueue { queue: "q-import-1".into() }).await.unwrap();
+    assert_eq!(queue.counts, Counts { completed: 6000, ..Counts::default() });
+}
+
+#[tokio::test]
 async fn the_workloads_of_tags_and_many_queues_leave_nothing_open() {
     let fixture = Fixture::start().await;
     let output = fixture.run("--workload mixed,tagged,idle --items 30").await;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use botq_client::{Client, Config};
-use botq_protocol::admin::{Filter, GetStatus, ListItems, PutQueue, Role};
+use botq_protocol::admin::{Filter, GetStatus, ListItems, PutQueue, Role, StartImport};
 use botq_protocol::{
     Action, Added, Failure, Lock, NewItem, Priority, Settle, Span, State, Token, limits,
 };
@@ -34,6 +34,13 @@ impl Botq {
     pub async fn act(&self, items: Vec<(Token, Action)>) -> Result<()> {
         let receipts = self.0.settle(Settle { items, next: None }).await?.items;
         Ok(receipts.into_iter().try_for_each(|receipt| receipt.map(drop))?)
+    }
+
+    /// Gives the number of items added.
+    pub async fn import(&self, queue: &str, file: std::fs::File) -> Result<u64> {
+        let start =
+            StartImport { queue: queue.into(), name: "bench.csv".into(), ..Default::default() };
+        Ok(self.0.import(start, tokio::fs::File::from_std(file)).await?.rows.added)
     }
 
     pub async fn waiting_locks(&self) -> Result<u64> {

@@ -4,6 +4,7 @@ mod backlog;
 mod browse;
 mod cycle;
 mod idle;
+mod import;
 mod paced;
 mod tagged;
 mod trial;
@@ -50,11 +51,13 @@ pub enum Workload {
     Idle,
     /// Lists, statistics and searches at 10,000 and at 10 million items; batch beside a search
     Browse,
+    /// Import a CSV of a million keyed rows; peak memory; the latency of a bot beside it
+    Import,
 }
 
 impl Workload {
     pub fn is_botq_only(self) -> bool {
-        matches!(self, Self::Tagged | Self::Idle | Self::Browse)
+        matches!(self, Self::Tagged | Self::Idle | Self::Browse | Self::Import)
     }
 }
 
@@ -100,6 +103,7 @@ impl Job<'_, '_> {
             Workload::Backlog => return backlog::measure::<D>(self).await,
             Workload::Tagged => return tagged::measure(self).await,
             Workload::Browse => return browse::measure(self).await,
+            Workload::Import => return import::measure(self).await,
             Workload::Idle => return idle::measure(self).await,
         };
         cycle::measure::<D>(self, shape).await

@@ -101,7 +101,9 @@ fn abort_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        std::process::abort();
+        if !botq_tables::is_panic_contained() {
+            std::process::abort();
+        }
     }));
 }
 

@@ -7,9 +7,14 @@ use super::Service;
 impl Service {
     /// For whatever brings new data in. It costs no system call.
     pub fn check_disk(&self) -> Result<(), Refusal> {
+        self.check_disk_for(0)
+    }
+
+    /// As if `bytes` more were written already.
+    pub(super) fn check_disk_for(&self, bytes: u64) -> Result<(), Refusal> {
         let Space { free, reserve } = self.store.space();
         // Requests that are not answered yet will go to the journal, and again to a blob file.
-        let promised = 2 * self.requests.used() as u64;
+        let promised = 2 * self.requests.used() as u64 + bytes;
         if free.saturating_sub(promised) > reserve {
             return Ok(());
         }

@@ -4,9 +4,9 @@
 mod access;
 mod actions;
 mod backup;
+mod batches;
 mod cursor;
 mod disk;
-mod batches;
 mod export;
 mod import;
 mod item_info;

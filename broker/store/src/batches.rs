@@ -123,3 +123,67 @@ impl Seek for StoredFile {
         Ok(self.position)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use botq_engine::{Findings, Profile, Progress, Queue, RequestId};
+    use botq_protocol::admin::{FileFormat, StartImport};
+    use botq_protocol::{NewItem, Settings, Span, Time};
+
+    use super::*;
+    use crate::{Budget, MemoryDisk, QueueStore};
+
+    type Outcome<T = ()> = Result<T, botq_engine::Error>;
+
+    fn after(minutes: u64) -> Now {
+        let span = Span::minutes(minutes);
+        Now { wall: Time(0) + span, steady: span.0 }
+    }
+
+    /// A queue with import 1, of which `part` has arrived.
+    fn uploading(part: &[u8]) -> Outcome<(Arc<MemoryDisk>, StoredQueue)> {
+        let disk = Arc::new(MemoryDisk::default());
+        let records = QueueStore::new(disk.clone(), 1, Progress::default(), Budget::new(1 << 20));
+        let profile = Profile::new("q".into(), Settings::default(), "a".into(), Time(0));
+        let mut queue = Queue::create(1, profile, records, [0; 32]);
+        queue.start_import(RequestId::Anonymous, StartImport::default(), "a", after(0))?;
+        queue.upload_part(1, 0, part, after(30))?;
+        Ok((disk, queue))
+    }
+
+    fn stored_rows(disk: &MemoryDisk, queue: &mut StoredQueue) -> Outcome<[usize; 3]> {
+        let (records, progress) = queue.storage();
+        disk.commit(records.flush(progress)?.into_iter().flat_map(|flush| flush.writes));
+        let tables = [Table::Import, Table::FilePart, Table::Verdicts];
+        Ok(tables.map(|table| disk.keys(table.range(&[])).count()))
+    }
+
+    #[test]
+    fn an_abandoned_upload_goes_an_hour_after_its_last_part() -> Outcome {
+        let (disk, mut queue) = uploading(&vec![0; PART_BYTES])?;
+        queue.advance(after(89))?;
+        assert_eq!(stored_rows(&disk, &mut queue)?, [1, 1, 0]);
+        assert_eq!(queue.next_wake(after(89)), Some(Span::minutes(1)));
+        queue.advance(after(90))?;
+        assert_eq!(stored_rows(&disk, &mut queue)?, [0, 0, 0]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_file_erased_during_its_load_goes_when_the_load_ends() -> Outcome {
+        let ((disk, mut queue), now) = (uploading(b"file")?, after(30));
+        let rows = |block: u32| vec![(block.into(), Ok(NewItem::new("1")))];
+        queue.begin_check(1, [0; 16], now)?;
+        (0..2)
+            .try_for_each(|block| queue.check_rows(1, block, rows(block), None, now).map(drop))?;
+        let findings = Findings { format: FileFormat::Csv, notes: vec![], first_rejected: None };
+        queue.end_check(1, Ok(findings), now)?;
+        queue.load_rows(1, 0, rows(0), now)?;
+        queue.erase_files_of(1, now)?;
+        queue.advance(after(600))?;
+        assert_eq!(stored_rows(&disk, &mut queue)?, [1, 1, 2]);
+        queue.load_rows(1, 1, rows(1), now)?;
+        assert_eq!((stored_rows(&disk, &mut queue)?, queue.counts().pending), ([1, 0, 0], 2));
+        Ok(())
+    }
+}

@@ -20,6 +20,7 @@ mod fields;
 mod formula;
 mod header;
 mod mapping;
+mod panics;
 mod reader;
 mod row;
 mod source;
@@ -30,6 +31,7 @@ mod write;
 
 pub use botq_protocol::admin::{DateOrder, DoubtfulRows, FileFormat, ImportOptions};
 pub use fields::{DataColumns, beside, whole_cell};
+pub use panics::is_panic_contained;
 pub use reader::{Progress, Reader};
 pub use row::{Cells, Row, RowError};
 pub use source::unreadable;

@@ -1,12 +1,12 @@
 //! The one way in: a file of any format as a stream of rows.
 
 use std::io::{BufRead, Cursor, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use botq_protocol::Refusal;
 use bytes::Bytes;
 
+use crate::panics::contain;
 use crate::source::Source;
 use crate::table::Table;
 use crate::{FileFormat, ImportOptions, Result, Row, text, workbook};
@@ -69,9 +69,7 @@ impl Reader {
 
     fn new(source: Result<Source>, name: &str, options: &ImportOptions) -> Result<Self> {
         let name = name.replace(char::is_control, "\u{fffd}");
-        let opened = catch_unwind(AssertUnwindSafe(|| open_rows(source?, &name, options)));
-        let damaged = |_| Err(Refusal::invalid("the file is damaged; save it again"));
-        match opened.unwrap_or_else(damaged) {
+        match contain(|| open_rows(source?, &name, options)).unwrap_or_else(damaged) {
             Ok((format, rows)) => Ok(Self { name, format, rows, ended: false }),
             Err(refusal) => Err(refusal.at(name)),
         }
@@ -104,10 +102,15 @@ impl Iterator for Reader {
         if self.ended {
             return None;
         }
-        let row = self.rows.next_row().map_err(|refusal| refusal.at(&self.name)).transpose();
+        let row = contain(|| self.rows.next_row()).unwrap_or_else(damaged);
+        let row = row.map_err(|refusal| refusal.at(&self.name)).transpose();
         self.ended = !matches!(row, Some(Ok(_)));
         row
     }
+}
+
+fn damaged<T>() -> Result<T> {
+    Err(Refusal::invalid("the file is damaged; save it again"))
 }
 
 fn open_rows(

@@ -61,7 +61,7 @@ async fn a_workbook_comes_back_in_its_own_order_with_outcomes_and_zeros() {
     }
 
     admin(&broker, import).await.failed(5, "already imported as batch 1");
-    assert_eq!(broker.queue("jobs").await.counts.total(), ROWS.into());
+    assert_eq!(broker.queue("jobs").await.counts.total(), u64::from(ROWS));
     admin(&broker, "batch download jobs 1 -o copy.xlsx").await.succeeded();
     assert!(std::fs::read(broker.home().path().join("copy.xlsx")).unwrap() == original);
 }

@@ -18,6 +18,8 @@ pub struct Import {
     /// The cursor from which loading goes on, and what became of the rows before it.
     pub loaded_blocks: u32,
     pub loaded: RowCounts,
+    /// Checks begun since one last got as far as a row.
+    pub fruitless_checks: u32,
     /// Tells a file that was imported before.
     pub digest: Option<[u8; 16]>,
     /// The first and last id among the other items that its rows met, whose text it may hold.

@@ -7,6 +7,9 @@ use super::Queue;
 use crate::batch::widen;
 use crate::{BatchWrite, Candidate, Error, Fate, Findings, Import, Now, Records, Verdict};
 
+/// Opening a file may be what stopped the broker, which must not happen at every start.
+const FRUITLESS_CHECKS: u32 = 5;
+
 impl<R: Records> Queue<R> {
     fn import_in(&self, number: u32, state: ImportState) -> Result<Import, Refusal> {
         let import = self.import(number)?;
@@ -21,6 +24,13 @@ impl<R: Records> Queue<R> {
     pub fn begin_check(&mut self, number: u32, digest: [u8; 16], now: Now) -> Result<(), Refusal> {
         let mut import = self.import_in(number, ImportState::Checking)?;
         (import.digest, import.ids, import.info.rows) = (Some(digest), None, RowCounts::default());
+        import.fruitless_checks += 1;
+        if import.fruitless_checks > FRUITLESS_CHECKS {
+            return Err(Refusal::invalid(format!(
+                "the broker stopped {FRUITLESS_CHECKS} times while opening this file, perhaps for \
+                 lack of memory; save it as CSV, or split it"
+            )));
+        }
         if !import.info.dry_run {
             self.refuse_known_file(&import)?;
         }
@@ -54,6 +64,7 @@ impl<R: Records> Queue<R> {
         let mut import = self.import_in(number, ImportState::Checking)?;
         let verdicts = self.judge(&mut import, block, rows, now)?;
         verdicts.iter().for_each(|verdict| import.info.rows.count(verdict.fate.outcome()));
+        import.fruitless_checks = 0;
         (import.blocks, import.info.percent) = (import.blocks.max(block + 1), percent);
         self.put_import(import, now);
         let is_rejected = |row: &&Verdict| matches!(row.fate, Fate::Bad(_) | Fate::Conflict(..));

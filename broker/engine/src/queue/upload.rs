@@ -53,6 +53,7 @@ impl<R: Records> Queue<R> {
             blocks: 0,
             loaded_blocks: 0,
             loaded: RowCounts::default(),
+            fruitless_checks: 0,
             digest: None,
             ids: None,
             is_erased: false,

@@ -7,25 +7,26 @@ use std::sync::Arc;
 use botq_engine::{Candidate, Error, Fate, Findings, Import, Now};
 use botq_protocol::admin::ImportState;
 use botq_protocol::{Refusal, Unique, limits};
+use botq_store::StoredQueue;
 use botq_store::batches::StoredFile;
-use botq_store::{Disk, StoredQueue};
 use botq_tables::{Reader, Row, unreadable};
 use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::repeats::Repeats;
 use super::{fewer_rows, read_rows, read_verdicts};
 use crate::actors::{Awaited, QueueHandle, stopping};
+use crate::service::Service;
 
 const BLOCK_ROWS: usize = 2048;
 const BLOCK_BYTES: usize = 1024 * 1024;
+/// Roughly, for an item's key and first change.
+const BYTES_BESIDE_DATA: u64 = 64;
 
 pub struct Job {
-    queue: QueueHandle,
-    number: u32,
-    disk: Arc<dyn Disk>,
-    stop: CancellationToken,
+    pub service: Arc<Service>,
+    pub queue: QueueHandle,
+    pub number: u32,
 }
 
 fn wait<T>(answer: Awaited<T>) -> Result<T, Refusal> {
@@ -33,24 +34,19 @@ fn wait<T>(answer: Awaited<T>) -> Result<T, Refusal> {
 }
 
 impl Job {
-    pub fn new(
-        queue: QueueHandle,
-        number: u32,
-        disk: Arc<dyn Disk>,
-        stop: CancellationToken,
-    ) -> Self {
-        Self { queue, number, disk, stop }
-    }
-
     /// Does whatever the import's record says is left to do.
     pub fn run(self) -> Result<(), Refusal> {
         loop {
             let found = self.ask(|queue, number, _| Ok(queue.import(number).ok().cloned()))?;
             let Some(import) = wait(found)? else { return Ok(()) };
-            let file = StoredFile::new(self.disk.clone(), self.queue.number(), &import);
+            let file = self.service.file(&self.queue, &import);
             match import.info.state {
                 ImportState::Checking => {
-                    let findings = self.check(&import, &file);
+                    let findings = self.check(&import, &file).and_then(|(findings, bytes)| {
+                        // Nothing stops a load, so the room for its items must be there now.
+                        let room = if import.info.dry_run { 0 } else { bytes };
+                        self.service.check_disk_for(room).map(|()| findings)
+                    });
                     let end = move |queue: &mut StoredQueue, number, now| {
                         // It may have been discarded meanwhile, which the next round finds.
                         Ok(queue.end_check(number, findings, now).ok())
@@ -68,14 +64,15 @@ impl Job {
         &self,
         command: impl FnOnce(&mut StoredQueue, u32, Now) -> Result<T, Error> + Send + 'static,
     ) -> Result<Awaited<T>, Refusal> {
-        if self.stop.is_cancelled() {
+        if self.service.stop.is_cancelled() {
             return Err(stopping());
         }
         let number = self.number;
         Ok(self.queue.ask(move |actor, now| command(&mut actor.queue, number, now)))
     }
 
-    fn check(&self, import: &Import, file: &StoredFile) -> Result<Findings, Refusal> {
+    /// And about the bytes that the items will take.
+    fn check(&self, import: &Import, file: &StoredFile) -> Result<(Findings, u64), Refusal> {
         let digest = digest(import, file.clone())?;
         let begin = || {
             wait(self.ask(move |queue, number, now| {
@@ -98,8 +95,8 @@ impl Job {
         import: &Import,
         mut reader: Reader,
         repeats: &mut Repeats,
-    ) -> Result<Findings, Refusal> {
-        let (mut first_rejected, mut asked, mut count) = (None, None, 0);
+    ) -> Result<(Findings, u64), Refusal> {
+        let (mut first_rejected, mut asked, mut count, mut bytes) = (None, None, 0, 0);
         for block in 0.. {
             let rows = next_block(&mut reader, repeats)?;
             if let Some(answer) = asked.take() {
@@ -109,6 +106,8 @@ impl Job {
                 break;
             }
             count += rows.len() as u64;
+            let items = rows.iter().filter_map(|(_, item)| item.as_ref().ok());
+            bytes += items.map(|item| item.data.len() as u64 + BYTES_BESIDE_DATA).sum::<u64>();
             Refusal::check_limit("the number of rows read so far", count, limits::FILE_ROWS)?;
             let percent = reader.progress().percent();
             asked = Some(self.ask(move |queue, number, now| {
@@ -118,7 +117,7 @@ impl Job {
         let key = reader.columns().first().filter(|_| import.options.has_default_key());
         let key = key.map(|first| format!("the key is the first column, {first:.100?}"));
         let notes = key.into_iter().chain(reader.notes()).collect();
-        Ok(Findings { format: reader.format(), notes, first_rejected })
+        Ok((Findings { format: reader.format(), notes, first_rejected }, bytes))
     }
 
     /// Reads past the blocks that are loaded, and hands on the others with the check's verdicts.

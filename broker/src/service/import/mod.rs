@@ -58,7 +58,7 @@ impl Service {
         Ok(async move {
             while let Some((queue, number)) = self.imports.next(&self).await {
                 let Some(handle) = self.directory.by_number(queue) else { continue };
-                let job = Job::new(handle, number, self.store.disk(), self.stop.clone());
+                let job = Job { service: self.clone(), queue: handle, number };
                 let Ok(Err(refusal)) = tokio::task::spawn_blocking(|| job.run()).await else {
                     continue;
                 };
@@ -80,6 +80,7 @@ impl Service {
         data: Bytes,
     ) -> Result<ImportInfo, Refusal> {
         caller.require(UploadPart::ROLE, UploadPart::NAME)?;
+        self.check_disk()?;
         let queue = self.directory.get(queue)?;
         let (job, sent) = (self.imports.sender.clone(), data.clone());
         let uploaded = queue.ask(move |actor, now| {
@@ -153,6 +154,7 @@ fn check_same_part(mut file: StoredFile, part: u32, sent: &[u8]) -> Result<(), R
 
 impl Perform<StartImport> for Service {
     async fn perform(&self, call: Call<'_>, mut start: StartImport) -> Result<ImportInfo, Refusal> {
+        self.check_disk()?;
         start.options.date_order = start.options.date_order.or(self.date_order);
         let (request, by) = (call.request, call.caller.name().to_owned());
         let queue = self.directory.get(&start.queue)?;

@@ -19,6 +19,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use botq_protocol::Refusal;
 
 use self::sink::{Message, Sink};
+use crate::panics::contain;
 use crate::row::{Record, quote};
 use crate::source::{Source, unreadable};
 use crate::table::Records;
@@ -45,8 +46,9 @@ pub fn open(source: Source, format: FileFormat, options: &ImportOptions) -> Resu
         .name("workbook".to_owned())
         .spawn(move || {
             let mut sink = Sink::new(sender);
-            let outcome = read(&source, wanted.as_deref(), &mut sink);
-            sink.finish(outcome);
+            if let Some(outcome) = contain(|| read(&source, wanted.as_deref(), &mut sink)) {
+                sink.finish(outcome);
+            }
         })
         .map_err(unreadable)?;
     let (batch, notes) = Default::default();

@@ -1,7 +1,6 @@
 //! Writes xlsx. Rows wait in temporary files until the workbook is saved.
 
 use std::io::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use botq_protocol::{Code, Refusal};
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
@@ -80,6 +79,6 @@ impl Sheets {
 
 /// The library panics if it cannot write to its temporary files.
 fn guarded<T>(call: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(call))
-        .map_err(|_| unwritable("check the free space for it and in the temporary folder"))
+    crate::panics::contain(call)
+        .ok_or_else(|| unwritable("check the free space for it and in the temporary folder"))
 }
