@@ -50,6 +50,8 @@ impl Sample {
         let matters = |name: &&PathBuf| match name.file_name().unwrap().to_str().unwrap() {
             "lock" | "admin.token" | "bot.token" => false,
             "version" => true,
+            // A kill can leave one behind.
+            temporary if temporary.starts_with(".tmp") => false,
             last => !last.starts_with('v') || lists.contains(&broker.data().join(name)),
         };
         let targets: Vec<_> = files.keys().filter(matters).cloned().collect();
@@ -78,7 +80,12 @@ impl Sample {
                 refusal.stderr.contains(&name) && !verified.status.success(),
                 "{name}: {refusal:#?}"
             );
-            assert!(files == files_in(self.broker.data()), "the evidence was changed");
+            // Damage within a table is met only once the store is open, which renews the mark.
+            let (after, is_early) =
+                (files_in(self.broker.data()), refusal.stderr.contains("Nothing"));
+            let is_kept =
+                if is_early { after == files } else { after.get(file) == files.get(file) };
+            assert!(is_kept, "the evidence was changed");
             return "refused at the start";
         }
         match lock_all(&self.broker).await {
