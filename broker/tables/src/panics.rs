@@ -20,3 +20,17 @@ pub(crate) fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
     IS_CONTAINED.set(before);
     outcome.ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_contained_work_counts_as_contained() {
+        assert_eq!(
+            contain(|| (contain(|| panic!("damage")), is_panic_contained())),
+            Some((None::<()>, true))
+        );
+        assert!(!is_panic_contained());
+    }
+}

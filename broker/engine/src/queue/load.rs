@@ -137,7 +137,7 @@ impl<R: Records> Queue<R> {
         let ImportInfo { import: number, name, rows, started_by, dry_run, .. } = &import.info;
         if let Some(first) = findings.first_rejected.filter(|_| !import.partial) {
             let message = format!(
-                "{name}: {}\nBad rows: {} of {}. --dry-run lists them, and --partial loads the others",
+                "{name}: {} (bad rows: {} of {}; --dry-run lists them, --partial loads the rest)",
                 first.reason,
                 rows.rejected,
                 rows.total()

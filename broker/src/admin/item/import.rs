@@ -35,7 +35,7 @@ pub struct Import {
     #[arg(long)]
     again: bool,
     #[command(flatten)]
-    flags: ImportFlags,
+    flags: Box<ImportFlags>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +78,7 @@ impl Import {
 
     fn start(&self) -> StartImport {
         let Self { dry_run, partial, again, .. } = *self;
-        let mut options = ImportOptions::from(self.flags.clone());
+        let mut options = ImportOptions::from(ImportFlags::clone(&self.flags));
         options.time_zone = options.time_zone.or_else(filter::own_time_zone);
         let name = self.file.file_name().unwrap_or(self.file.as_os_str()).to_string_lossy().into();
         StartImport { queue: self.queue.clone(), name, options, dry_run, partial, again }
