@@ -2,7 +2,7 @@
 
 use botq_engine::{Change, history, ids_of, page_of};
 use botq_protocol::State;
-use botq_protocol::admin::Counts;
+use botq_protocol::admin::{Counts, Period};
 
 use crate::Rig;
 use crate::model::{Model, ModelItem};
@@ -35,6 +35,9 @@ pub fn disk(rig: &Rig, model: &Model) {
         let page = reader.page(number).expect("a sound page");
         let histories = page.histories().expect("sound changes");
         for ((id, slot), changes) in ids_of(number).zip(page.items()).zip(histories) {
+            if slot.is_none() && model.item(id).is_none() {
+                continue;
+            }
             let (Some(item), Some(expected)) = (slot, model.item(id)) else {
                 panic!("item {id} is {slot:?} on disk, but {:?}", model.item(id));
             };
@@ -66,6 +69,11 @@ pub fn disk(rig: &Rig, model: &Model) {
     }
     assert_eq!(counts, model.counts(), "a recount of the disk");
     assert_eq!(counts, rig.queue.counts(), "the counters after a start");
+    let totals = rig.queue.statistics(Period::Day, rig.now).totals;
+    let deleted = model.items.iter().filter(|item| item.is_deleted).count();
+    let locks = model.items.iter().flat_map(|item| &item.locks).filter(|it| it.ending.is_some());
+    let expected = [model.items.len(), deleted, locks.count()].map(|count| count as u64);
+    assert_eq!([totals.added, totals.deleted, totals.locks], expected, "the totals");
 }
 
 fn check_history(id: u64, changes: Vec<Change>, expected: &ModelItem) {

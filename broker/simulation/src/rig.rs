@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use botq_engine::{Now, Profile, Progress, Queue};
+use botq_engine::{Error, Job, Now, Order, Profile, Progress, Queue, RequestId};
+use botq_protocol::admin::{ActionReport, Verb};
 use botq_protocol::{Settings, Span, Time};
 use botq_store::key::Table;
 use botq_store::{
@@ -78,6 +79,28 @@ impl Rig {
             }
         }
         panic!("the queue asks to be woken without end");
+    }
+
+    /// An operator's order for as many items, named by their ids.
+    pub fn order(verb: Verb, items: usize) -> Order {
+        Order {
+            request: RequestId::Anonymous,
+            verb,
+            particulars: Default::default(),
+            by: "operator".into(),
+            comment: None,
+            criteria: Default::default(),
+            named: Some(items),
+            dry_run: false,
+        }
+    }
+
+    /// Takes a job that has all of its ids to its end.
+    pub fn finish(&mut self, job: &mut Job) -> Result<ActionReport, Error> {
+        while !job.tally().is_done {
+            assert!(self.queue.act(job, self.now)?, "another retry is under way");
+        }
+        Ok(job.tally().report.clone())
     }
 
     /// Seals the changes so far. They are lost in a crash until they are committed.

@@ -1,5 +1,6 @@
 use botq_protocol::admin::*;
 use botq_protocol::*;
+use botq_tests::files_in;
 use serde_json::json;
 
 use crate::office::{Office, fail, ids, plain};
@@ -77,6 +78,24 @@ async fn erasing_a_field_takes_its_value_from_everywhere_and_leaves_the_other_fi
     assert_eq!(item.result.unwrap().get(), r#"{"paid":"to [erased]"}"#);
     assert_eq!(item.last_failure.unwrap().reason, "no account for [erased]");
     assert_eq!((item.key, item.tags, office.counts().await.pending), (None, vec!["eu".into()], 2));
+}
+
+#[tokio::test]
+async fn after_compacting_no_file_holds_the_erased_text() {
+    for fields in [json!(null), json!(["who"])] {
+        let mut office = Office::open(json!({})).await;
+        spread(&office, "Xaver-Qualtinger").await;
+        office.post("erase", json!({"ids": [2], "fields": fields})).await;
+        office.broker.kill();
+        let data = office.broker.data().to_owned();
+        let holds =
+            |text| files_in(&data).values().any(|it| String::from_utf8_lossy(it).contains(text));
+        assert!(holds("Qualtinger"), "the search can find it");
+        for verb in ["compact", "verify"] {
+            office.broker.run(["admin", verb, "--data", data.to_str().unwrap()]).await.succeeded();
+        }
+        assert!(!holds("Qualtinger") && holds("neighbour"), "{fields}");
+    }
 }
 
 #[tokio::test]

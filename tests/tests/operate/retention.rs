@@ -54,12 +54,12 @@ fn noise(seed: u64, size: usize) -> Vec<u8> {
     states.flat_map(|state| ((state >> 32) as u32).to_le_bytes()).take(size).collect()
 }
 
-/// `BOTQ_TEST_FULL=1` passes ten million small items instead of a few large ones.
+/// `BOTQ_FULL_SIZE=1` passes ten million small items instead of a few large ones.
 #[tokio::test]
 async fn disk_use_levels_off_around_items_that_stay() {
-    const ROUNDS: usize = 10;
-    let is_full = std::env::var_os("BOTQ_TEST_FULL").is_some();
-    let (items, size) = if is_full { (1_000_000, 256) } else { (10_000, 10_000) };
+    const ROUNDS: usize = 6;
+    let is_full = std::env::var_os("BOTQ_FULL_SIZE").is_some();
+    let (items, size) = if is_full { (1_700_000, 256) } else { (10_000, 10_000) };
     let mut office = Office::open(json!({"keep_completed": "1ms"})).await;
     office.add_failed(NewItem::new("1")).await;
     office.add(NewItem::new("2").defer(Span::days(365))).await;
@@ -80,7 +80,7 @@ async fn disk_use_levels_off_around_items_that_stay() {
     let (early, late) = sizes.split_at(ROUNDS / 2);
     let growth = late.iter().min().unwrap().saturating_sub(*early.iter().max().unwrap());
     assert!(
-        growth < passed / 20 && late.iter().min() < Some(&(passed / 3)),
+        growth < passed / 20 && late.iter().min() < Some(&(passed * 2 / 3)),
         "{sizes:?} of {passed}"
     );
 

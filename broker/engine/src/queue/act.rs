@@ -203,7 +203,7 @@ impl<R: Records> Queue<R> {
         let at = now.wall;
         match order.verb {
             Verb::Unlock => {
-                let to = Place::Pending(old_place.unwrap_or(at));
+                let to = Place::Pending(item.place.ready().unwrap_or(at));
                 self.apply(id, Change::Ended { at, outcome: Outcome::Unlocked, to }, now)?;
             }
             Verb::Abort => {

@@ -59,10 +59,7 @@ impl Model {
             return Ok(Added::Conflict(id));
         }
         let due = new.defer.map_or(self.now.wall, |when| self.due(when));
-        let is_in_line = |state| matches!(state, State::Pending | State::Locked);
-        if due <= self.now.wall && !self.items.iter().rev().any(|item| is_in_line(item.state)) {
-            self.end_of_line = self.now.wall;
-        }
+        self.forget_empty_line(due);
         let NewItem { data, key, tags, headers, priority, status, .. } = new.clone();
         let item = ModelItem {
             state: State::Pending,
@@ -76,6 +73,9 @@ impl Model {
             attempts_used: 0,
             last_failure: None,
             result: None,
+            is_deleted: false,
+            is_erased: false,
+            attempt_limit: None,
             locks: Vec::new(),
             ready: due,
             delay: None,
@@ -87,7 +87,7 @@ impl Model {
         Ok(Added::Added(id))
     }
 
-    fn holds_key(&self, item: &ModelItem) -> bool {
+    pub(super) fn holds_key(&self, item: &ModelItem) -> bool {
         use State::*;
         match self.settings.unique {
             Unique::UnlessFailed => ![Failed, Cancelled].contains(&item.state),

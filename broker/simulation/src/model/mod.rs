@@ -4,6 +4,7 @@
 //! Where the queue is free to choose, as with tokens and jitter, the model checks the choice and
 //! adopts it.
 
+mod act;
 mod add;
 mod lock;
 mod settle;
@@ -45,6 +46,7 @@ pub struct Model {
     adds: FirstAnswers<Added>,
     locks: FirstAnswers<Token>,
     settles: FirstAnswers<Result<Receipt, Code>>,
+    acts: FirstAnswers<(u64, u64)>,
 }
 
 #[derive(Debug, Clone)]
@@ -60,6 +62,9 @@ pub struct ModelItem {
     pub attempts_used: u32,
     pub last_failure: Option<Failure>,
     pub result: Option<Bytes>,
+    pub is_deleted: bool,
+    is_erased: bool,
+    attempt_limit: Option<u32>,
     /// Oldest first; the last is running if the item is locked.
     pub locks: Vec<ModelLock>,
     /// When it became ready, or will.
@@ -104,17 +109,22 @@ impl Model {
             adds: BTreeMap::new(),
             locks: BTreeMap::new(),
             settles: BTreeMap::new(),
+            acts: BTreeMap::new(),
         }
     }
 
     pub fn has_answered(&self, request: RequestName) -> bool {
         self.adds.contains_key(&request)
             || self.locks.contains_key(&request)
+            || self.acts.contains_key(&request)
             || self.settles.contains_key(&request)
     }
 
     pub fn item(&self, id: u64) -> Option<&ModelItem> {
-        self.items.get(id.checked_sub(1)? as usize).map(|item| &**item)
+        self.items
+            .get(id.checked_sub(1)? as usize)
+            .map(|item| &**item)
+            .filter(|item| !item.is_deleted)
     }
 
     fn item_mut(&mut self, id: u64) -> &mut ModelItem {
@@ -122,7 +132,7 @@ impl Model {
     }
 
     fn all(&self) -> impl Iterator<Item = (u64, &ModelItem)> {
-        (1..).zip(self.items.iter().map(|item| &**item))
+        (1..).zip(self.items.iter().map(|item| &**item)).filter(|(_, item)| !item.is_deleted)
     }
 
     fn ids(&self, wanted: impl Fn(&ModelItem) -> bool) -> Vec<u64> {
@@ -131,13 +141,21 @@ impl Model {
 
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        self.items.iter().for_each(|item| counts[item.state] += 1);
+        self.all().for_each(|(_, item)| counts[item.state] += 1);
         counts
     }
 
     /// The first ready time of the items in `state`.
     pub fn earliest(&self, state: State) -> Option<Time> {
         self.items.iter().filter(|item| item.state == state).map(|item| item.ready).min()
+    }
+
+    /// With nobody to overtake, an item that is due joins the line at the present time.
+    fn forget_empty_line(&mut self, due: Time) {
+        let is_in_line = |state| matches!(state, State::Pending | State::Locked);
+        if due <= self.now.wall && !self.items.iter().rev().any(|item| is_in_line(item.state)) {
+            self.end_of_line = self.now.wall;
+        }
     }
 
     /// Makes the item wait for `due`, or puts it at the end of the line if that has come.
@@ -166,6 +184,10 @@ impl ModelItem {
         self.locks.last().filter(|_| self.state == State::Locked)
     }
 
+    fn is_on_last_attempt(&self, attempts: u32) -> bool {
+        self.attempts_used + 1 >= self.attempt_limit.unwrap_or(attempts)
+    }
+
     fn last_lock(&mut self) -> &mut ModelLock {
         self.locks.last_mut().expect("it has been locked")
     }
@@ -189,6 +211,6 @@ impl ModelItem {
 
 impl ModelLock {
     fn was_idle(&self) -> bool {
-        matches!(self.ending, Some(("deferred" | "released", _)))
+        matches!(self.ending, Some(("deferred" | "released" | "unlocked", _)))
     }
 }

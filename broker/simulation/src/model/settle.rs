@@ -23,7 +23,14 @@ impl Model {
         got: &[Answer],
     ) {
         if let Some(first) = self.settles.get(&request) {
-            return assert_eq!(got, &first[..], "a repeated settle");
+            // An outcome is recognised by its item's history, which a deletion takes away.
+            for ((token, _), (got, first)) in calls.iter().zip(got.iter().zip(first.iter())) {
+                assert!(
+                    got == first || self.item(token.item).is_none(),
+                    "a repeated settle: {got:?}"
+                );
+            }
+            return assert_eq!(got.len(), first.len());
         }
         assert_eq!(got.len(), calls.len());
         for ((token, action), &answer) in calls.iter().zip(got) {
@@ -60,7 +67,7 @@ impl Model {
         let (now, settings) = (self.now.wall, self.settings.clone());
         let item = self.item_mut(id);
         item.last_failure = Some(failure.clone());
-        if failure.kind == FailureKind::Business || item.attempts_used + 1 >= settings.attempts {
+        if failure.kind == FailureKind::Business || item.is_on_last_attempt(settings.attempts) {
             item.state = State::Failed;
             return;
         }

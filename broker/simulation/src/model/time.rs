@@ -25,7 +25,7 @@ impl Model {
     pub(super) fn lose_lock(&mut self, id: u64, was_too_long: bool) {
         if was_too_long || self.settings.on_expiry == OnExpiry::Review {
             self.item_mut(id).state = State::Review;
-        } else if self.item_mut(id).attempts_used + 1 >= self.settings.attempts {
+        } else if self.items[id as usize - 1].is_on_last_attempt(self.settings.attempts) {
             self.item_mut(id).state = State::Failed;
         } else {
             self.schedule(id, self.now.wall, Delay::Retry);

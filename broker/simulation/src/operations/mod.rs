@@ -1,5 +1,6 @@
 //! What can happen in one step of a run.
 
+mod act;
 mod add;
 mod churn;
 mod clock;
@@ -22,6 +23,8 @@ const OPERATIONS: &[(Operation, usize)] = &[
     (lock::lock, 12),
     (settle::settle, 14),
     (settle::use_dead_token, 3),
+    (act::act, 6),
+    (act::retain, 1),
     (churn::churn, 1),
     (configure::change_settings, 1),
     (configure::pause_or_resume, 1),

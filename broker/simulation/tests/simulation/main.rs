@@ -7,6 +7,7 @@ mod bounds;
 mod calls;
 mod clocks;
 mod golden;
+mod operating;
 mod seeds;
 mod selecting;
 mod tags;
