@@ -29,6 +29,8 @@ crate::archived! {
 
 impl Span {
     pub const ZERO: Self = Self(0);
+    /// The most that can be read in a single unit, which is how a span is written.
+    const LONGEST: Self = Self::days(7_304_484);
 
     pub const fn millis(count: u64) -> Self {
         Self(count)
@@ -87,7 +89,7 @@ impl FromStr for Span {
             let span: jiff::Span = text.trim().parse().ok()?;
             Duration::try_from(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?).ok()
         };
-        duration().map(Self::from).ok_or_else(|| {
+        duration().map(Self::from).filter(|&span| span <= Self::LONGEST).ok_or_else(|| {
             Refusal::invalid(format!("{text:?} is not a span such as 500ms, 30s, 5m, 2h or 7d"))
         })
     }
@@ -255,6 +257,14 @@ mod tests {
             assert_eq!(text.parse::<Span>().unwrap().to_string(), text);
         }
         assert_eq!("1h 30m".parse(), Ok(Span::minutes(90)));
+    }
+
+    #[test]
+    fn a_span_too_long_to_read_back_is_refused() {
+        for longest in [Span::LONGEST, Span(Span::LONGEST.0 - 1), Span(Span::LONGEST.0 - 1000)] {
+            assert_eq!(longest.to_string().parse(), Ok(longest));
+        }
+        assert!("7304484d 175307616h".parse::<Span>().is_err());
     }
 
     #[test]
