@@ -1,6 +1,7 @@
 //! Answers kept so that a request sent again takes effect once.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use botq_protocol::{Added, Code, Receipt, Refusal, Span, Time, limits};
 use hashbrown::HashMap;
@@ -124,6 +125,8 @@ pub(crate) fn from_runs<T>(runs: &[(T, u32)], nth: impl Fn(&T, u32) -> T) -> Vec
 pub(crate) struct Answers {
     clients: HashMap<[u8; 16], Client>,
     free_slots: Vec<u32>,
+    /// The slots that were empty at start-up. None of these ranges is empty.
+    gaps: Vec<Range<u32>>,
     slots: u32,
     next_sweep: Option<Time>,
 }
@@ -139,9 +142,18 @@ struct Client {
 impl Answers {
     /// Takes back a stored answer. Slots must come in ascending order.
     pub fn restore(&mut self, slot: u32, kept: KeptAnswer) {
-        self.free_slots.extend(self.slots..slot);
-        self.slots = slot + 1;
+        self.gaps.extend(Some(self.slots..slot).filter(|gap| !gap.is_empty()));
+        self.slots = slot.saturating_add(1);
         self.insert(slot, kept);
+    }
+
+    fn unused_slot(&mut self) -> u32 {
+        let slot = self.gaps.last_mut().and_then(Range::next).unwrap_or_else(|| {
+            self.slots += 1;
+            self.slots - 1
+        });
+        self.gaps.pop_if(|gap| Range::is_empty(gap));
+        slot
     }
 
     fn insert(&mut self, slot: u32, kept: KeptAnswer) {
@@ -213,10 +225,7 @@ impl Answers {
                 let slot = earlier
                     .map(|(slot, _)| *slot)
                     .or_else(|| self.free_slots.pop())
-                    .unwrap_or_else(|| {
-                        self.slots += 1;
-                        self.slots - 1
-                    });
+                    .unwrap_or_else(|| self.unused_slot());
                 let kept = KeptAnswer { client, number, at: now, answer };
                 records.put_answer(slot, Some(&kept));
                 self.insert(slot, kept);
@@ -306,4 +315,23 @@ fn day_of(time: Time) -> u32 {
 fn key_of_part(mut key: [u8; 16], part: Part) -> [u8; 16] {
     key[15] ^= u8::from(part == Part::Settle);
     key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_between_restored_answers_are_used_again_without_being_listed() {
+        let restored = |slots: [u32; 2]| {
+            let mut answers = Answers::default();
+            for slot in slots {
+                let (number, answer) = (slot.into(), Answer::Add(Vec::new()));
+                answers.restore(slot, KeptAnswer { client: [0; 16], number, at: Time(0), answer });
+            }
+            [(); 4].map(|()| answers.unused_slot())
+        };
+        assert_eq!(restored([1, 4]), [2, 3, 0, 5]);
+        assert_eq!(restored([0, u32::MAX]), [1, 2, 3, 4]);
+    }
 }
