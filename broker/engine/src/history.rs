@@ -50,7 +50,7 @@ fn join_renewals(changes: Vec<Change>) -> Vec<Change> {
             (Change::Renewed { .. }, None) => renewal_of_lock = Some(joined.len()),
             (Change::Renewed { times, .. }, Some(index)) => {
                 if let Change::Renewed { times: earlier, .. } = joined[index] {
-                    *times += earlier;
+                    *times = times.saturating_add(earlier);
                 }
                 joined[index] = change;
                 continue;
@@ -98,7 +98,7 @@ fn fold_idle_locks(changes: Vec<Change>) -> Vec<Change> {
 
 fn count_folded_lock(kept: &mut Vec<Change>, from: Time, until: Time) {
     match kept.iter_mut().find(|change| matches!(change, Change::Folded { .. })) {
-        Some(Change::Folded { to, locks, .. }) => (*to, *locks) = (until, *locks + 1),
+        Some(Change::Folded { to, locks, .. }) => (*to, *locks) = (until, locks.saturating_add(1)),
         _ => kept.push(Change::Folded { from, to: until, locks: 1 }),
     }
 }

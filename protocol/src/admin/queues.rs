@@ -138,10 +138,11 @@ impl std::ops::AddAssign for Counts {
 impl Counts {
     /// Unfinished items.
     pub fn open(&self) -> u64 {
-        State::ALL.iter().filter(|state| state.is_open()).map(|&state| self[state]).sum()
+        let open = State::ALL.iter().filter(|state| state.is_open());
+        open.map(|&state| self[state]).fold(0, u64::saturating_add)
     }
 
     pub fn total(&self) -> u64 {
-        State::ALL.iter().map(|&state| self[state]).sum()
+        State::ALL.iter().map(|&state| self[state]).fold(0, u64::saturating_add)
     }
 }

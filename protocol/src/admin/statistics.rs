@@ -108,7 +108,7 @@ impl std::ops::AddAssign for Totals {
         macro_rules! add {
             ($($field:ident)*) => {
                 let worked = Span(self.worked.0.saturating_add(other.worked.0));
-                *self = Self { worked, $($field: self.$field + other.$field),* };
+                *self = Self { worked, $($field: self.$field.saturating_add(other.$field)),* };
             };
         }
         add!(added completed warnings resolved failed dropped cancelled retried deleted erased failures locks);

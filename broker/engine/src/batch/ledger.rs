@@ -97,9 +97,9 @@ impl Batches {
     /// With the deferred items that have fallen due counted as pending.
     pub fn counts_at(&self, number: u32, mut counts: Counts, now: Time) -> Counts {
         let due = self.dues.range((number, Time(i64::MIN))..=(number, now));
-        let due: u64 = due.map(|(_, &count)| u64::from(count)).sum();
+        let due = due.map(|(_, &count)| u64::from(count)).sum::<u64>().min(counts.deferred);
         counts.deferred -= due;
-        counts.pending += due;
+        counts.pending = counts.pending.saturating_add(due);
         counts
     }
 
@@ -118,5 +118,18 @@ impl Batches {
     pub fn next_deadline(&self) -> Option<u64> {
         let firsts = [self.deadlines.first(), self.expiries.first()];
         firsts.into_iter().flatten().map(|(ends, _)| ends).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_counts_that_disagree_with_the_items_can_be_reported() {
+        let batches = Batches { dues: [((1, Time(0)), 5)].into(), ..Batches::default() };
+        let stored = Counts { pending: u64::MAX, deferred: 2, locked: 1, ..Counts::default() };
+        let counts = batches.counts_at(1, stored, Time(1));
+        assert_eq!((counts.deferred, counts.open(), counts.total()), (0, u64::MAX, u64::MAX));
     }
 }

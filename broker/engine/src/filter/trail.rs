@@ -37,7 +37,8 @@ impl<'a> Trail<'a> {
                     (trail.started, trail.bot) = (Some(*at), Some(&**bot))
                 }
                 Change::Ended { at, .. } => {
-                    trail.worked.0 += at.since(trail.started.unwrap_or(*at)).0;
+                    let held = at.since(trail.started.unwrap_or(*at));
+                    trail.worked.0 = trail.worked.0.saturating_add(held.0);
                 }
                 _ => {}
             }

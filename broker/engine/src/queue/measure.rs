@@ -66,7 +66,7 @@ impl<R: Records> Queue<R> {
         let held = i128::from(now.wall.0) * i128::from(counts.locked) - self.figures.held_since;
         let oldest_pending = self.oldest_pending().map(|ready| now.wall.since(ready));
         let failures = self.figures.reasons.report();
-        let grouped: u64 = failures.iter().map(|group| group.count).sum();
+        let grouped = failures.iter().map(|group| group.count).fold(0, u64::saturating_add);
         Statistics {
             counts,
             totals: all.totals,

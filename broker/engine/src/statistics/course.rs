@@ -79,13 +79,14 @@ impl Course {
         let rate = |count: fn(&Totals) -> u64, activity: fn(&Totals) -> u64| {
             let began = points.iter().find(|point| activity(&point.totals) > 0);
             let span = began.map_or(RATE_WINDOW, |point| now.since(point.first));
-            let count: u64 = points.iter().map(|point| count(&point.totals)).sum();
+            let count =
+                points.iter().map(|point| count(&point.totals)).fold(0, u64::saturating_add);
             count as f64 * 60.0 / span.max(Span::seconds(1)).as_seconds()
         };
         Rates {
             added: rate(|totals| totals.added, |totals| totals.added),
             completed: rate(|totals| totals.completed, |totals| totals.locks),
-            failed: rate(|totals| totals.failed, |totals| totals.locks + totals.failed),
+            failed: rate(|totals| totals.failed, |totals| totals.locks.max(totals.failed)),
         }
     }
 }

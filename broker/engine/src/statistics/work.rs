@@ -72,7 +72,7 @@ impl WorkTimes {
         match self.0.binary_search_by_key(&cell.place, |other| other.place) {
             Ok(index) => {
                 let found = &mut self.0[index];
-                found.count += cell.count;
+                found.count = found.count.saturating_add(cell.count);
                 found.millis = found.millis.saturating_add(cell.millis);
             }
             Err(index) => self.0.insert(index, cell),
@@ -95,14 +95,14 @@ impl WorkTimes {
 }
 
 fn summarise(cells: &[Cell]) -> WorkTime {
-    let count: u64 = cells.iter().map(|cell| cell.count).sum();
+    let count = cells.iter().map(|cell| cell.count).fold(0, u64::saturating_add);
     let seconds = |cell: &Cell| Span(cell.millis).as_seconds();
     // A band's own mean, which is exact where all of its times are alike.
-    let percentile = |percent: u64| {
+    let percentile = |percent: u128| {
         let mut below = 0;
         let cell = cells.iter().find(|cell| {
-            below += cell.count;
-            below * 100 >= count * percent
+            below += u128::from(cell.count);
+            below * 100 >= u128::from(count) * percent
         });
         cell.map_or(0.0, |cell| seconds(cell) / cell.count as f64)
     };
@@ -120,6 +120,14 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
+
+    #[test]
+    fn stored_counts_of_any_size_can_be_reported() {
+        let cell = |band| Cell { place: (Ending::Ok, band), count: u64::MAX, millis: 0 };
+        let mut work = WorkTimes(vec![cell(1), cell(2)]);
+        work.absorb(&mut work.clone());
+        assert_eq!(work.report()["ok"].count, u64::MAX);
+    }
 
     #[test]
     fn percentiles_are_within_an_eighth_of_those_of_the_sorted_times() {
