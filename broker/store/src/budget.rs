@@ -1,7 +1,9 @@
 //! A count of bytes that threads share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
+
+use crate::sync::AtomicUsize;
 
 /// It never blocks or refuses: each user decides what to do once it is spent.
 #[derive(Debug, Clone)]

@@ -1,17 +1,17 @@
 //! Group commit: the one thread that writes, and the only place where anything becomes durable.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::JoinHandle;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use botq_engine::Fault;
 use botq_protocol::Span;
 use botq_protocol::admin::Percentiles;
-use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use hdrhistogram::Histogram;
 
 use crate::space::Gauge;
-use crate::writer::Writer;
+use crate::sync::channel::{self, Receiver, RecvTimeoutError, Sender};
+use crate::sync::thread::{self, JoinHandle};
+use crate::sync::{Mutex, MutexGuard, OnceLock};
 use crate::{Disk, Linger, Write};
 
 /// A commit takes no further work past this size, so that the first in it are not kept waiting.
@@ -20,6 +20,22 @@ const COMMIT_BYTES: usize = 16 * 1024 * 1024;
 const TICK: Duration = Duration::from_millis(250);
 
 type Done<T> = Box<dyn FnOnce(Result<T, Fault>) + Send>;
+
+/// What the committing thread does to the disk.
+pub(crate) trait Medium: Send + 'static {
+    /// The last commit's number.
+    fn commits(&self) -> u64;
+
+    fn write_synced(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault>;
+
+    /// Records how far the synced writes have got.
+    fn write_mark(&mut self) -> Result<(), Fault>;
+
+    /// Only for a mark whose commit succeeded.
+    fn sync_mark(&mut self) -> std::io::Result<()>;
+
+    fn snapshot(&self) -> Arc<dyn Disk>;
+}
 
 enum Job {
     Commit(Vec<Write>, Done<()>),
@@ -68,7 +84,8 @@ pub struct Committer {
 impl Committer {
     /// A commit that takes longer than `timeout` is a fault.
     pub(crate) fn start(
-        writer: Writer,
+        writer: impl Medium,
+        gauge: Arc<Gauge>,
         timeout: Duration,
     ) -> std::io::Result<(Self, JoinHandle<Ending>)> {
         let (jobs, waiting) = channel::unbounded();
@@ -76,16 +93,16 @@ impl Committer {
         let shared = Arc::new(Shared {
             fault: OnceLock::new(),
             turn: Mutex::default(),
-            timings: Mutex::new((writer.mark.position.number, timings)),
+            timings: Mutex::new((writer.commits(), timings)),
         });
         let (alive, ended) = channel::bounded::<()>(0);
-        let (gauge, watched, to_refuse) = (writer.gauge.clone(), shared.clone(), waiting.clone());
+        let (watched, to_refuse) = (shared.clone(), waiting.clone());
         let committer = Self { jobs, shared: shared.clone() };
-        std::thread::Builder::new().name("botq-commit".into()).spawn(move || {
+        thread::Builder::new().name("botq-commit".into()).spawn(move || {
             let _alive = alive;
             shared.run(writer, &waiting);
         })?;
-        let watchdog = std::thread::Builder::new()
+        let watchdog = thread::Builder::new()
             .name("botq-watchdog".into())
             .spawn(move || watched.watch(&ended, &to_refuse, &gauge, timeout))?;
         Ok((committer, watchdog))
@@ -155,7 +172,7 @@ impl Shared {
     }
 
     /// Never sleeps to fill a commit: whatever arrived during the last one makes up the next.
-    fn run(&self, mut writer: Writer, jobs: &Receiver<Job>) {
+    fn run(&self, mut writer: impl Medium, jobs: &Receiver<Job>) {
         let (mut writes, mut turn) = (Vec::new(), Turn::default());
         let mut linger = Linger::default();
         while !turn.is_stopping
@@ -182,14 +199,15 @@ impl Shared {
         }
     }
 
-    fn commit(&self, writer: &mut Writer, writes: &mut Vec<Write>) -> Result<(), Fault> {
+    fn commit(&self, writer: &mut impl Medium, writes: &mut Vec<Write>) -> Result<(), Fault> {
         if writes.is_empty() {
             return Ok(());
         }
         let started = Instant::now();
-        writer.commit(writes)?;
+        writer.write_synced(writes)?;
+        writer.write_mark()?;
         let (commits, timings) = &mut *lock(&self.timings);
-        *commits = writer.mark.position.number;
+        *commits = writer.commits();
         // It grows to fit, so this fails for no time that a commit could take.
         let _ = timings.record(started.elapsed().as_micros() as u64);
         Ok(())
@@ -258,7 +276,7 @@ impl Turn {
 fn next_job(jobs: &Receiver<Job>, linger: &mut Linger) -> Option<Job> {
     linger.idle();
     while jobs.is_empty() && linger.is_worthwhile() {
-        std::thread::yield_now();
+        thread::yield_now();
     }
     jobs.recv().ok().inspect(|_| linger.busy())
 }

@@ -18,6 +18,8 @@ pub mod key;
 mod linger;
 mod log;
 mod mark;
+#[cfg(all(test, feature = "loom"))]
+mod models;
 mod pack;
 mod page;
 mod queue_store;
@@ -27,6 +29,7 @@ pub mod row;
 pub mod salvage;
 mod space;
 mod store;
+mod sync;
 pub mod verify;
 pub mod views;
 mod writer;

@@ -3,20 +3,20 @@
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use botq_engine::Fault;
 use fjall::config::BlockSizePolicy;
 use fjall::{Database, KeyspaceCreateOptions, KvSeparationOptions};
 
-use crate::committer::Ending;
+use crate::committer::{Ending, Medium};
 use crate::disk::Fjall;
 use crate::files::{self, Blame};
 use crate::folder::{Folder, MARK, STORE};
 use crate::key::Table;
 use crate::mark::{Mark, Position};
 use crate::space::Gauge;
+use crate::sync::thread::JoinHandle;
 use crate::writer::Writer;
 use crate::{Committer, Disk, OpenError, Space, row};
 
@@ -67,7 +67,8 @@ impl Store {
         };
         let (database, gauge) = (writer.database.clone(), writer.gauge.clone());
         let disk = Arc::new(writer.latest.clone());
-        let (committer, watchdog) = Committer::start(writer, options.commit_timeout)?;
+        let (committer, watchdog) =
+            Committer::start(writer, gauge.clone(), options.commit_timeout)?;
         Ok(Self { committer, watchdog: Some(watchdog), disk, gauge, database, folder })
     }
 

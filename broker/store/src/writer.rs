@@ -7,6 +7,7 @@ use std::sync::Arc;
 use botq_engine::Fault;
 use fjall::PersistMode;
 
+use crate::committer::Medium;
 use crate::disk::Fjall;
 use crate::key::Table;
 use crate::mark::Mark;
@@ -27,8 +28,22 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// Leaves `writes` empty if it succeeds.
-    pub fn commit(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
+    pub fn look_around(&mut self) {
+        self.bytes_since_look = 0;
+        self.gauge.set_stored(self.latest.keyspace.disk_space());
+        self.gauge.measure();
+        if let Ok([.., newest]) = files::journal_numbers(&self.store_folder).as_deref() {
+            self.mark.journal = *newest;
+        }
+    }
+}
+
+impl Medium for Writer {
+    fn commits(&self) -> u64 {
+        self.mark.position.number
+    }
+
+    fn write_synced(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
         let position = &mut self.mark.position;
         for write in writes.iter() {
             self.bytes_since_look += write.size();
@@ -55,8 +70,10 @@ impl Writer {
                 None => batch.remove(&self.latest.keyspace, key),
             }
         }
-        batch.commit().map_err(|error| self.latest.blame.fault(error))?;
+        batch.commit().map_err(|error| self.latest.blame.fault(error))
+    }
 
+    fn write_mark(&mut self) -> Result<(), Fault> {
         if self.bytes_since_look >= BYTES_PER_LOOK {
             self.look_around();
         }
@@ -65,23 +82,13 @@ impl Writer {
             .map_err(|why| Fault(format!("cannot write the mark: {why}")))
     }
 
-    pub fn look_around(&mut self) {
-        self.bytes_since_look = 0;
-        self.gauge.set_stored(self.latest.keyspace.disk_space());
-        self.gauge.measure();
-        if let Ok([.., newest]) = files::journal_numbers(&self.store_folder).as_deref() {
-            self.mark.journal = *newest;
-        }
-    }
-
-    /// Only for a mark whose commit succeeded.
-    pub fn sync_mark(&mut self) -> std::io::Result<()> {
+    fn sync_mark(&mut self) -> std::io::Result<()> {
         self.look_around();
         self.mark.write(&self.mark_file)?;
         self.mark_file.sync_all()
     }
 
-    pub fn snapshot(&self) -> Arc<dyn Disk> {
+    fn snapshot(&self) -> Arc<dyn Disk> {
         Arc::new(Fjall { snapshot: Some(self.database.snapshot()), ..self.latest.clone() })
     }
 }
