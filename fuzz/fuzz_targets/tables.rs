@@ -45,17 +45,14 @@ fn seeds() -> Vec<Vec<u8>> {
     files.chain(parts).map(seed).collect()
 }
 
-/// The reader turns a library's panic into a refusal, so only a panic in botq's own code ends the
-/// run at once. Any other does so if it is not caught.
+/// The reader turns a library's panic into a refusal. One in botq's own code still ends the run.
 fn let_libraries_unwind() {
     let abort = panic::take_hook();
     let project = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("a parent");
     panic::set_hook(Box::new(move |info| {
         let file = Path::new(info.location().map_or("", |location| location.file()));
-        if file.is_relative() || file.starts_with(project) {
+        if file.is_relative() || file.starts_with(project) || !botq_tables::is_panic_contained() {
             abort(info);
-        } else if std::thread::current().name() != Some("workbook") {
-            eprintln!("{info}");
         }
     }));
 }
@@ -81,7 +78,6 @@ fn read(file: Vec<u8>, options: &ImportOptions) -> Result<(), botq_protocol::Ref
         match row.item {
             Ok(item) => {
                 serde_json::from_slice::<serde::de::IgnoredAny>(&item.data).expect("data is JSON");
-                botq_tables::data_cells(&item.data, &botq_tables::data_columns(&item.data));
             }
             Err(error) => assert!(!error.to_string().contains(char::is_control), "{error:?}"),
         }
