@@ -1,4 +1,5 @@
 //! Runs the code that threads share in every order that loom can find.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod budget;
 pub mod channel;
