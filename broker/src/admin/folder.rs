@@ -146,6 +146,13 @@ fn render(report: &Report) -> String {
         lines.push(format!("rows or blocks of rows lost: {}", report.unreadable));
     }
     lines.extend(report.losses.iter().flat_map(render_loss));
+    if report.queues_may_be_missing {
+        lines.push(
+            "whole queues, or a queue's newest items, may be missing without being named here; \
+             compare the saved queues with those that you expect"
+                .into(),
+        );
+    }
     lines
         .extend(report.next_id.map(|id| format!("new items get ids from {id}, so none is reused")));
     lines.push(format!("saved {}", describe(&report.saved)));

@@ -18,9 +18,11 @@ impl Service {
         if free.saturating_sub(promised) > reserve {
             return Ok(());
         }
+        self.store.ask_for_room();
         let message = format!(
             "the broker's disk has {} free, too little to take more and keep its reserve of {}; \
-             free some space, or lower `botq serve --disk-reserve`",
+             free some space, delete items or queues (if their room does not come back, stop the \
+             broker and run `botq admin compact`), or lower `botq serve --disk-reserve`",
             HumanBytes(free),
             HumanBytes(reserve)
         );

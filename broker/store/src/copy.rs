@@ -43,7 +43,8 @@ pub(crate) fn replace_store(
     fill: impl FnOnce(&mut Filler) -> Result<(), OpenError>,
 ) -> Result<Contents, OpenError> {
     let build = || {
-        let store = Store::open(&folder.copy_path(), &StoreOptions::default())?;
+        let copy = Arc::new(Folder::lock(&folder.copy_path())?);
+        let store = Store::open_locked(copy, &StoreOptions::default())?;
         let mut filler = Filler { store: &store, writes: Vec::new(), bytes: 0 };
         fill(&mut filler)?;
         filler.commit()?;

@@ -44,7 +44,7 @@ pub enum OpenError {
 
 impl From<Damage> for OpenError {
     fn from(damage: Damage) -> Self {
-        Self::Damaged(damage)
+        if damage.is_denied { denied(Path::new(&damage.file)) } else { Self::Damaged(damage) }
     }
 }
 
@@ -58,7 +58,7 @@ impl Folder {
     /// Makes the folder if there is none, and finishes or clears away what a crash cut short.
     pub fn lock(path: &Path) -> Result<Self, OpenError> {
         make_private(path)?;
-        let lock = File::create(path.join(LOCK))?;
+        let lock = File::create(path.join(LOCK)).map_err(|error| cannot_open(path, error))?;
         lock.try_lock().map_err(|error| in_use(path, error))?;
         let folder = Self { path: path.into(), _lock: Some(lock) };
         folder.refuse_newer()?;
@@ -79,7 +79,10 @@ impl Folder {
 
     /// Writes nothing, so it serves for evidence and for read-only media.
     pub fn lock_to_read(path: &Path) -> Result<Self, OpenError> {
-        let lock = File::open(path.join(LOCK)).ok();
+        let lock = match File::open(path.join(LOCK)) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(denied(path)),
+            other => other.ok(),
+        };
         lock.iter().try_for_each(File::try_lock_shared).map_err(|error| in_use(path, error))?;
         let folder = Self { path: path.into(), _lock: lock };
         folder.refuse_newer()?;
@@ -96,8 +99,10 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Like [`Self::lock`], where there must be a store already.
+    /// Like [`Self::lock`], where there must be a store already, of this user's.
     pub fn lock_existing(path: &Path) -> Result<Self, OpenError> {
+        #[cfg(unix)]
+        require_owner(&path.join(STORE))?;
         if ![FORMAT_FILE, STORE, WHOLE_COPY].iter().any(|name| path.join(name).exists()) {
             return Err(no_store(path));
         }
@@ -203,6 +208,35 @@ impl Folder {
 fn no_store(path: &Path) -> OpenError {
     let message = format!("{} is not a data folder of botq", path.display());
     io::Error::new(ErrorKind::NotFound, message).into()
+}
+
+fn denied(path: &Path) -> OpenError {
+    let message = format!(
+        "permission to use {} is denied; run botq as the user who owns the data folder, or give \
+         this user all of its files (`chown -R`)",
+        path.display()
+    );
+    io::Error::new(ErrorKind::PermissionDenied, message).into()
+}
+
+pub(crate) fn cannot_open(path: &Path, error: io::Error) -> OpenError {
+    if error.kind() == ErrorKind::PermissionDenied { denied(path) } else { error.into() }
+}
+
+/// Files that another user writes, even root, would be closed to the broker.
+#[cfg(unix)]
+fn require_owner(store: &Path) -> Result<(), OpenError> {
+    match fs::metadata(store).map(|store| std::os::unix::fs::MetadataExt::uid(&store)) {
+        Ok(owner) if owner != rustix::process::geteuid().as_raw() => {
+            Err(OpenError::Unfit(format!(
+                "{} belongs to user {owner}; run this as that user (`sudo -u '#{owner}'`), or the \
+             broker could not read the new files",
+                store.display()
+            )))
+        }
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(denied(store)),
+        _ => Ok(()),
+    }
 }
 
 fn in_use(path: &Path, error: TryLockError) -> OpenError {

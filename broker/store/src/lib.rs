@@ -24,6 +24,7 @@ mod pack;
 mod page;
 mod queue_store;
 mod reader;
+mod reclaim;
 mod recover;
 pub mod row;
 pub mod salvage;

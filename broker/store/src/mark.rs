@@ -4,6 +4,7 @@
 //! is never ahead of the disk, and falls behind the replies only in a power loss.
 
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
 
@@ -13,11 +14,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::Damage;
 
 /// Well within a sector, which a disk writes whole or not at all.
-const CONTENT_BYTES: usize = 56;
+const CONTENT_BYTES: usize = 64;
 
 /// Stored with every commit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Position {
+    /// Random, and the same for a store's whole life. It tells a commit from an item's data that
+    /// looks like one.
+    pub store: u64,
     /// Rises with each start, so that a writer that has been replaced can be told from its successor.
     pub epoch: u64,
     /// Counts commits without gaps, across epochs.
@@ -27,6 +31,13 @@ pub(crate) struct Position {
     pub sequence: u64,
     /// The highest id in any queue so far, above which a salvaged store goes on.
     pub highest_id: u64,
+}
+
+impl Position {
+    pub fn of_new_store() -> Self {
+        // The system's random source keys the hasher.
+        Self { store: RandomState::new().hash_one(()), ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

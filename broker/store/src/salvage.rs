@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::copy::{Filler, replace_store};
 use crate::disk::everything;
-use crate::folder::Folder;
+use crate::folder::{Folder, STORE};
 use crate::key::{self, Table};
 use crate::log::Log;
 use crate::verify::{BatchCounts, Contents, count_batches, find_blobs, numbers, progress};
@@ -29,6 +29,8 @@ pub struct Report {
     pub lost_commits: u64,
     /// Rows, and blocks of rows, that could not be read.
     pub unreadable: u64,
+    /// A queue whose rows were all in what is lost leaves no trace, and so is not in `losses`.
+    pub queues_may_be_missing: bool,
     /// The queues in which something is known to be lost.
     pub losses: Vec<Loss>,
     /// Where the ids of new items start in the saved queues, if they leap.
@@ -55,8 +57,13 @@ pub fn salvage(data: &Path, new_data: &Path) -> Result<Report, OpenError> {
     let new = Folder::lock_empty(new_data)?;
     let mut found = files::inspect(&old);
     let rows = found.read_all();
+    found.require_access()?;
+    let store_folder = old.join(STORE);
+    let queues_may_be_missing =
+        found.damage.iter().any(|damage| Path::new(&damage.file).starts_with(&store_folder));
     let lost_commits = found.lost_commits.iter().map(|run| run.end() - run.start() + 1).sum();
-    let mut report = Report { damage: found.damage, lost_commits, ..Report::default() };
+    let mut report =
+        Report { damage: found.damage, lost_commits, queues_may_be_missing, ..Report::default() };
     report.saved = replace_store(&new, |filler| {
         for row in rows.rows(everything()) {
             match row {

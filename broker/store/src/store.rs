@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use botq_engine::Fault;
@@ -15,6 +15,7 @@ use crate::files::{self, Blame};
 use crate::folder::{Folder, MARK, STORE};
 use crate::key::Table;
 use crate::mark::{Mark, Position};
+use crate::reclaim::Reclaimer;
 use crate::space::Gauge;
 use crate::sync::thread::JoinHandle;
 use crate::writer::Writer;
@@ -42,6 +43,7 @@ impl Default for StoreOptions {
 pub struct Store {
     committer: Committer,
     watchdog: Option<JoinHandle<Ending>>,
+    reclaimer: Option<(mpsc::Sender<()>, std::thread::JoinHandle<()>)>,
     disk: Arc<Fjall>,
     gauge: Arc<Gauge>,
     database: Database,
@@ -51,9 +53,18 @@ pub struct Store {
 impl Store {
     /// Makes the folder and the store if there are none. Refuses a damaged one, and leaves it as it is.
     pub fn open(folder: &Path, options: &StoreOptions) -> Result<Self, OpenError> {
-        Self::open_locked(Arc::new(Folder::lock(folder)?), options)
+        let mut store = Self::open_locked(Arc::new(Folder::lock(folder)?), options)?;
+        let reclaimer = Reclaimer {
+            database: store.database.clone(),
+            latest: Fjall::clone(&store.disk),
+            committer: store.committer.clone(),
+            gauge: store.gauge.clone(),
+        };
+        store.reclaimer = Some(reclaimer.start()?);
+        Ok(store)
     }
 
+    /// Reclaims no room, as that would compete with a copy for it.
     pub(crate) fn open_locked(
         folder: Arc<Folder>,
         options: &StoreOptions,
@@ -69,7 +80,15 @@ impl Store {
         let disk = Arc::new(writer.latest.clone());
         let (committer, watchdog) =
             Committer::start(writer, gauge.clone(), options.commit_timeout)?;
-        Ok(Self { committer, watchdog: Some(watchdog), disk, gauge, database, folder })
+        Ok(Self {
+            committer,
+            watchdog: Some(watchdog),
+            reclaimer: None,
+            disk,
+            gauge,
+            database,
+            folder,
+        })
     }
 
     pub fn committer(&self) -> &Committer {
@@ -91,15 +110,23 @@ impl Store {
     pub fn space(&self) -> Space {
         self.gauge.read()
     }
+
+    /// A write was refused for lack of room, so that of deleted rows is wanted back.
+    pub fn ask_for_room(&self) {
+        self.gauge.note_refusal();
+    }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
+        let reclaimer = self.reclaimer.take().map(|(_running, thread)| thread);
         self.committer.stop();
         // A panic there has been reported already.
         if let Some(Ok(Ending::Hung)) = self.watchdog.take().map(JoinHandle::join) {
             // The commit may yet write, so the folder stays locked for as long as the process lives.
             std::mem::forget((self.database.clone(), self.folder.clone()));
+        } else if let Some(reclaimer) = reclaimer {
+            _ = reclaimer.join();
         }
     }
 }
@@ -119,7 +146,7 @@ fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenEr
         database.keyspace("rows", keyspace_options).map_err(|error| blame.fault(error))?;
     let latest = Fjall { keyspace, snapshot: None, blame };
     let last = latest.get(&Table::Commit.key(&[]))?;
-    let last = last.map_or(Ok(Position::default()), |value| row::from_compact(&value))?;
+    let last = last.map_or(Ok(Position::of_new_store()), |value| row::from_compact(&value))?;
     let mut writer = Writer {
         database,
         latest,

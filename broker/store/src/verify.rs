@@ -25,6 +25,7 @@ pub fn folder(data: &Path) -> Result<Result<Contents, Vec<Damage>>, OpenError> {
     let folder = Folder::lock_to_read(data)?;
     let mut inspection = files::inspect(&folder);
     let rows: Arc<dyn Disk> = Arc::new(inspection.read_all());
+    inspection.require_access()?;
     if !inspection.damage.is_empty() {
         return Ok(Err(inspection.damage));
     }

@@ -12,7 +12,7 @@ use crate::disk::Fjall;
 use crate::key::Table;
 use crate::mark::Mark;
 use crate::space::Gauge;
-use crate::{Disk, Write, files, row};
+use crate::{Disk, Write, files, row, sync_folder};
 
 /// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
 const BYTES_PER_LOOK: usize = 1024 * 1024;
@@ -32,9 +32,19 @@ impl Writer {
         self.bytes_since_look = 0;
         self.gauge.set_stored(self.latest.keyspace.disk_space());
         self.gauge.measure();
-        if let Ok([.., newest]) = files::journal_numbers(&self.store_folder).as_deref() {
-            self.mark.journal = *newest;
+        if let Ok(&[.., newest]) = files::journal_numbers(&self.store_folder).as_deref()
+            && newest != self.mark.journal
+            && self.sync_journal(newest).is_ok()
+        {
+            self.mark.journal = newest;
         }
+    }
+
+    /// fjall may be in the midst of making it, and the mark must name none that a power loss undoes.
+    fn sync_journal(&self, number: u64) -> std::io::Result<()> {
+        let journal = files::journal_path(&self.store_folder, number);
+        File::options().write(true).open(journal)?.sync_all()?;
+        sync_folder(&self.store_folder)
     }
 }
 
@@ -64,13 +74,19 @@ impl Medium for Writer {
         writes.dedup_by(|one, other| one.key == other.key);
 
         let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
+        let mut has_deleted = false;
         for Write { key, value } in writes.drain(..) {
+            has_deleted |= value.is_none();
             match value {
                 Some(value) => batch.insert(&self.latest.keyspace, key, value),
                 None => batch.remove(&self.latest.keyspace, key),
             }
         }
-        batch.commit().map_err(|error| self.latest.blame.fault(error))
+        batch.commit().map_err(|error| self.latest.blame.fault(error))?;
+        if has_deleted {
+            self.gauge.note_deletion();
+        }
+        Ok(())
     }
 
     fn write_mark(&mut self) -> Result<(), Fault> {

@@ -150,6 +150,7 @@ async fn salvage_keeps_the_commits_around_a_damaged_one_and_reuses_no_id() {
     let told = admin(&scene.broker, "salvage told --data data").await.succeeded().stdout;
     assert!(told.contains("0.jnl is damaged") && told.contains("earlier: 11-20"), "{told}");
     let report = admin(&scene.broker, "salvage new --data data --json").await.succeeded().json();
+    assert!(told.contains("whole queues") && report["queues_may_be_missing"] == true, "{told}");
     assert_eq!(report["lost_commits"], 1);
     assert_eq!(report["losses"][0]["missing_ids"], json!([[11, 20]]));
     assert!(before == files_in(scene.broker.data()), "the evidence was changed");
@@ -159,4 +160,47 @@ async fn salvage_keeps_the_commits_around_a_damaged_one_and_reuses_no_id() {
     assert_eq!(saved.queue(Ledger::QUEUE).await.counts.pending, 20);
     let added = saved.client().await.add(Ledger::QUEUE, NewItem::new("1")).await.unwrap();
     assert!(added.id() == report["next_id"].as_u64() && added.id() > Some(30), "{added:?}");
+}
+
+#[tokio::test]
+async fn a_journal_in_an_items_data_is_not_taken_for_commits() {
+    let (mut other, _) = start().await;
+    other.restart().await;
+    for number in 0..12 {
+        other.create_queue(&format!("foreign-{number}"), json!({})).await;
+    }
+    let foreign = std::fs::read(other.data().join(JOURNAL)).unwrap();
+
+    let mut scene = Scene::new().await;
+    let start = scene.stages[3].0;
+    let data = [&foreign[..], &scene.files[Path::new(JOURNAL)], &[b'x'; 100]].concat();
+    scene.broker.restart().await;
+    scene.broker.client().await.add(Ledger::QUEUE, NewItem::new(data)).await.unwrap();
+    scene.broker.kill();
+    scene.files = files_in(scene.broker.data());
+    let end = scene.files[Path::new(JOURNAL)].len();
+    scene.stages.push((end, scene.files[Path::new(MARK)].clone()));
+
+    scene.arrange(4, |journal| spoil(3, journal, start, end));
+    let report = admin(&scene.broker, "salvage new --data data --json").await.succeeded().json();
+    assert_eq!((&report["saved"]["queues"], &report["lost_commits"]), (&json!(1), &json!(1)));
+
+    scene.arrange(3, |journal| spoil(0, journal, start, end));
+    scene.broker.restart().await;
+    assert_eq!(scene.broker.queue(Ledger::QUEUE).await.counts.pending, 30);
+
+    // Nor does another store's mark make this store's commits look foreign.
+    scene.arrange(4, |_| ());
+    std::fs::copy(other.data().join(MARK), scene.broker.data().join(MARK)).unwrap();
+    scene.assert_refused("mark is damaged: it belongs to another store").await;
+}
+
+#[tokio::test]
+async fn only_the_last_journal_can_end_in_a_torn_commit() {
+    let mut scene = Scene::new().await;
+    let boundary = scene.stages[1].0;
+    let later = scene.files[Path::new(JOURNAL)][boundary..].to_vec();
+    scene.arrange(3, |journal| journal.truncate(boundary + 100));
+    std::fs::write(scene.broker.data().join("store/1.jnl"), later).unwrap();
+    scene.assert_refused(JOURNAL).await;
 }

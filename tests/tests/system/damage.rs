@@ -191,3 +191,43 @@ async fn a_changed_blob_is_found_on_reading_and_costs_only_its_items() {
     let first_run = &report["losses"][0]["missing_ids"][0];
     assert!(first_run[1].as_u64().unwrap() - first_run[0].as_u64().unwrap() < 6, "{report}");
 }
+
+#[tokio::test]
+async fn changed_links_from_a_table_to_blob_files_stop_the_start() {
+    let mut sample = Sample::new().await;
+    let table = Path::new("store/keyspaces/1/tables/0");
+    let sound = sample.files[table].clone();
+    // In the table of contents, a section's place, length and length of name come before its name.
+    let name = sound.windows(17).rposition(|word| word == b"linked_blob_files").unwrap();
+    let links = u64::from_le_bytes(*sound[name - 18..].first_chunk().unwrap()) as usize;
+    // The number of links, a blob file's number, and a count that only the file's checksum covers.
+    for (byte, problem) in [(3, "changed links"), (4, "changed links"), (12, "checksum")] {
+        let mut content = sound.clone();
+        content[links + byte] ^= 0x40;
+        assert_eq!(sample.damage(table, Some(content)).await, "refused at the start");
+        sample.broker.run(["admin", "verify", "data"]).await.failed(8, problem);
+    }
+}
+
+#[tokio::test]
+async fn a_changed_last_commit_is_damage_even_if_the_tables_have_it() {
+    let (mut broker, ledger) = (Broker::start().await, Ledger::default());
+    broker.create_queue(Ledger::QUEUE, json!({})).await;
+    broker.restart().await;
+    let (client, journal) = (broker.client().await, broker.data().join("store/0.jnl"));
+    // The add that takes the memtable past 16 MiB is the last.
+    for _ in 0..6 {
+        ledger.add(&client, 100, 30_000).await.unwrap();
+    }
+    let current = broker.data().join("store/keyspaces/1/current");
+    eventually("it is flushed", async || std::fs::read(&current).unwrap()[0] > 0).await;
+    broker.kill();
+    let mut content = std::fs::read(&journal).unwrap();
+    let at = content.len() - 20;
+    content[at] ^= 1;
+    std::fs::write(&journal, content).unwrap();
+    broker.run(["admin", "verify", "data"]).await.failed(8, "0.jnl");
+    broker.try_restart().await.expect_err("it started").failed(8, "0.jnl");
+    let report = broker.run(["admin", "salvage", "new", "--data", "data", "--json"]).await;
+    assert_eq!(report.succeeded().json()["lost_commits"], 0);
+}

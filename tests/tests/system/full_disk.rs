@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use botq_protocol::{Code, Span};
+use botq_protocol::{Code, NewItem, Span};
 use botq_tests::{Broker, Ledger, Setup, eventually};
 use futures_util::future::join_all;
 use serde_json::json;
@@ -57,4 +57,30 @@ async fn a_disk_that_fills_to_the_last_byte_stops_writes_and_loses_nothing() {
     broker.restart().await;
     ledger.add(&client, 1, 100).await.unwrap();
     ledger.audit(&broker).await;
+}
+
+#[tokio::test]
+async fn adds_resume_once_a_queue_is_deleted() {
+    for restarts in [false, true] {
+        let disk = Mount::tmpfs("200m");
+        let mut broker = Setup::default().data(disk.path().join("data")).start().await;
+        broker.create_queue(Ledger::QUEUE, json!({})).await;
+        broker.create_queue("bulk", json!({})).await;
+        let (client, ledger) = (broker.client().await, Ledger::default());
+        ledger.add(&client, 50, 10_000).await.unwrap();
+        let bulk = || vec![NewItem::new(vec![b'x'; 200_000]); 4];
+        while client.add_many("bulk", bulk()).await.is_ok() {}
+        assert_eq!(ledger.add(&client, 100, 30_000).await, Err(Code::DiskFull));
+
+        broker.run(["admin", "queue", "delete", "bulk", "--force", "--yes"]).await.succeeded();
+        if restarts {
+            broker.restart().await;
+        }
+        for _ in 0..4 {
+            eventually("adds resume", async || ledger.add(&client, 100, 30_000).await.is_ok())
+                .await;
+        }
+        broker.restart().await;
+        ledger.audit(&broker).await;
+    }
 }

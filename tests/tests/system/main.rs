@@ -9,6 +9,7 @@ mod damage;
 mod failing_disk;
 mod full_disk;
 mod mount;
+mod owners;
 mod power_loss;
 mod wear;
 

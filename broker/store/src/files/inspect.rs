@@ -1,16 +1,19 @@
 //! What is checked before every start: that no commit is missing, and no file.
 //!
-//! It reads all of the journals, which are bounded, but only the ends of tables and blob files.
+//! It reads all of the journals, which are bounded, but only the ends of blob files and of large
+//! tables.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::journal::{Commit, journal_numbers, journal_path, read_commits};
+use super::journal::{
+    Commit, JournalReader, first_position, has_bytes_after, journal_numbers, journal_path,
+};
 use super::manifest::Manifest;
 use super::{Damage, FileRows, ROWS_TREE, SETTINGS_TREE};
-use crate::folder::{Folder, MARK, STORE};
+use crate::folder::{Folder, MARK, STORE, cannot_open};
 use crate::key::Table;
 use crate::mark::{Mark, Position};
 use crate::{Disk, OpenError, Slice, row};
@@ -26,6 +29,8 @@ pub(crate) struct Inspection {
     /// The highest id that is known to have been given out.
     pub highest_id: u64,
     store_folder: PathBuf,
+    /// What all of the store's commits carry.
+    store: Option<u64>,
     manifest: Manifest,
     /// The last commit in the tables.
     flushed: u64,
@@ -41,16 +46,26 @@ pub(crate) fn inspect(folder: &Folder) -> Inspection {
         lost_commits: Vec::new(),
         highest_id: 0,
         store_folder: store_folder.clone(),
+        store: None,
         manifest: Manifest::default(),
         flushed: 0,
         journals: Vec::new(),
     };
     found.note(folder.check_format());
-    let mark = found.note(Mark::read(&folder.join(MARK))).unwrap_or_default();
-    found.highest_id = mark.position.highest_id;
+    let mark = found.note(Mark::read(&folder.join(MARK)));
     let journals = found.note(journal_numbers(&store_folder)).unwrap_or_default();
     found.check_settings();
     found.check_tables();
+    let first = |&number| Some(first_position(&journal_path(&store_folder, number))?.store);
+    let marked = mark.map(|mark| mark.position.store);
+    found.store = found.store.or_else(|| journals.iter().find_map(first)).or(marked);
+    let own_mark = mark.filter(|_| marked == found.store);
+    if own_mark.is_none() {
+        // If it could not be read, that has been noted and stands.
+        found.note::<()>(Err(Damage::new(&folder.join(MARK), "belongs to another store")));
+    }
+    let mark = own_mark.unwrap_or_default();
+    found.highest_id = found.highest_id.max(mark.position.highest_id);
     found.check_journals(&journals, mark);
     found
 }
@@ -83,9 +98,11 @@ impl Inspection {
         manifest.blobs.iter().for_each(|file| _ = self.note(file.check_end()));
         let mut tables = FileRows::new(&tree);
         manifest.tables.iter().for_each(|file| _ = self.note(tables.add_table(file)));
+        manifest.check_links().into_iter().for_each(|damage| _ = self.note::<()>(Err(damage)));
         let last = tables.get(&Table::Commit.key(&[]));
         match last.and_then(|row| row.map(|row| row::from_compact::<Position>(&row)).transpose()) {
             Ok(last) => {
+                self.store = last.map(|last| last.store);
                 let last = last.unwrap_or_default();
                 (self.flushed, self.highest_id) =
                     (last.number, self.highest_id.max(last.highest_id));
@@ -100,9 +117,10 @@ impl Inspection {
         let mut are_tables_known = self.damage.is_empty();
         let mut last_commit = self.flushed;
         let mut previous: Option<(PathBuf, u64)> = None;
+        let mut reader = JournalReader::new(self.store);
         for &number in numbers {
             let (path, mut end) = (journal_path(&self.store_folder, number), 0);
-            let read = read_commits(&path, |commit| {
+            let read = reader.read(&path, |commit| {
                 let Position { number: commit_number, sequence, highest_id, .. } = commit.position;
                 if commit.bytes.start != end {
                     self.note::<()>(Err(broken_at(&path, end)));
@@ -136,8 +154,21 @@ impl Inspection {
         }
         if numbers.last().is_none_or(|&newest| newest < mark.journal) {
             self.note::<()>(Err(Damage::missing(&journal_path(&self.store_folder, mark.journal))));
-        } else if is_short {
+        } else if is_short || (1..mark.position.number).contains(&reader.last_commit) {
+            // Even if the tables have them: journals go whole and oldest first, never by their end.
             self.blame_end(numbers, mark);
+        }
+        self.check_earlier_ends();
+    }
+
+    /// Only the last journal that was committed to can end in an unfinished commit.
+    fn check_earlier_ends(&mut self) {
+        let last_used = self.journals.iter().rposition(|(_, end)| *end > 0).unwrap_or(0);
+        for index in 0..last_used {
+            let (path, end) = self.journals[index].clone();
+            if self.note(has_bytes_after(&path, end)) == Some(true) {
+                self.note::<()>(Err(broken_at(&path, end)));
+            }
         }
     }
 
@@ -164,13 +195,21 @@ impl Inspection {
         self.note::<()>(Err(damage));
     }
 
+    /// A file that this user may not read is no reason to restore or salvage.
+    pub fn require_access(&self) -> Result<(), OpenError> {
+        let denied = self.damage.iter().find(|damage| damage.is_denied);
+        denied.map_or(Ok(()), |damage| Err(damage.clone().into()))
+    }
+
     /// Refuses damage, and trims the torn end of a commit that was never acknowledged.
     pub fn prepare_to_open(self) -> Result<(), OpenError> {
+        self.require_access()?;
         if let Some(damage) = self.damage.into_iter().next() {
             return Err(damage.into());
         }
         for (path, end) in self.journals {
-            let mut file = File::options().read(true).write(true).open(&path)?;
+            let file = File::options().read(true).write(true).open(&path);
+            let mut file = file.map_err(|error| cannot_open(&path, error))?;
             file.seek(SeekFrom::Start(end))?;
             // A new journal is filled with zeros.
             let mut next = [0];
@@ -200,8 +239,9 @@ impl Inspection {
         failures.into_iter().for_each(|damage| _ = self.note::<()>(Err(damage)));
         let mut rows = FileRows::new(&self.store_folder.join(ROWS_TREE));
         manifest.tables.iter().for_each(|file| _ = self.note(rows.add_table(file)));
+        let mut reader = JournalReader::new(self.store);
         for (path, _) in self.journals.clone() {
-            let read = read_commits(&path, |commit| {
+            let read = reader.read(&path, |commit| {
                 let sequence = checked_sequence(&commit).unwrap_or(commit.position.sequence);
                 for (key, value) in commit.rows().filter(|_| commit.position.number > flushed) {
                     rows.add_row(key.into(), sequence, value.map(Slice::from));

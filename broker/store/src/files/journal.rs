@@ -29,7 +29,7 @@ pub(crate) fn journal_numbers(store_folder: &Path) -> Result<Vec<u64>, Damage> {
     numbered_files(store_folder, ".jnl")
 }
 
-pub(super) fn journal_path(store_folder: &Path, number: u64) -> PathBuf {
+pub(crate) fn journal_path(store_folder: &Path, number: u64) -> PathBuf {
     store_folder.join(format!("{number}.jnl"))
 }
 
@@ -71,26 +71,67 @@ fn lengths(head: &[u8; ROW_HEAD_BYTES]) -> Option<(usize, usize)> {
     (head[0] == ROW && value == stored).then_some((key.into(), value as usize))
 }
 
-/// Shows each whole commit in the file, also those that follow damage.
-pub(super) fn read_commits(path: &Path, mut visit: impl FnMut(Commit)) -> Result<(), Damage> {
-    let mut read = || {
-        let mut file = BufReader::with_capacity(WINDOW_BYTES, File::open(path)?);
-        let (mut start, mut rows) = (0, Vec::new());
+/// Reads one store's journals, oldest first.
+pub(super) struct JournalReader {
+    /// If nothing else tells it, the first commit does.
+    store: Option<u64>,
+    /// The number of the last commit shown, or 0.
+    pub last_commit: u64,
+}
+
+impl JournalReader {
+    pub fn new(store: Option<u64>) -> Self {
+        Self { store, last_commit: 0 }
+    }
+
+    /// Shows each whole commit in the file, also those that follow damage.
+    pub fn read(&mut self, path: &Path, mut visit: impl FnMut(Commit)) -> Result<(), Damage> {
+        let unreadable = |error| Damage::unreadable(path, &error);
+        let file = File::open(path).map_err(unreadable)?;
+        let mut file = BufReader::with_capacity(WINDOW_BYTES, file);
+        let (mut start, mut end_of_shown, mut rows) = (0, 0, Vec::new());
         loop {
             match read_commit(&mut file, start, &mut rows) {
                 Ok(Some(commit)) => {
+                    let Position { store, number, .. } = commit.position;
+                    let is_ours = *self.store.get_or_insert(store) == store;
+                    let follows_damage = start != end_of_shown;
+                    if !is_ours && !follows_damage {
+                        return Err(Damage::new(path, "holds a commit of another store"));
+                    }
                     start = commit.bytes.end;
-                    visit(commit);
+                    // Within a broken commit, an item's data can be a journal, even this one.
+                    if is_ours && (!follows_damage || number > self.last_commit) {
+                        (self.last_commit, end_of_shown) = (number, start);
+                        visit(commit);
+                    }
                 }
-                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
-                _ => match seek_commit(&mut file, start + 1)? {
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                    return Err(unreadable(error));
+                }
+                _ => match seek_commit(&mut file, start + 1).map_err(unreadable)? {
                     Some(next) => start = next,
                     None => return Ok(()),
                 },
             }
         }
+    }
+}
+
+/// That of the commit at the very start, which cannot be an item's data.
+pub(super) fn first_position(path: &Path) -> Option<Position> {
+    let mut file = BufReader::new(File::open(path).ok()?);
+    Some(read_commit(&mut file, 0, &mut Vec::new()).ok()??.position)
+}
+
+/// Whether more than the zeros that a new journal is filled with follows `end`.
+pub(super) fn has_bytes_after(path: &Path, end: u64) -> Result<bool, Damage> {
+    let read = || {
+        let mut file = BufReader::new(File::open(path)?);
+        file.seek(SeekFrom::Start(end))?;
+        file.bytes().find(|byte| !matches!(byte, Ok(0))).transpose()
     };
-    read().map_err(|error| Damage::unreadable(path, &error))
+    Ok(read().map_err(|error| Damage::unreadable(path, &error))?.is_some())
 }
 
 fn read_commit<'a>(

@@ -1,5 +1,6 @@
 //! A tree's list of its tables and blob files, each with a checksum of the whole file.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,10 @@ pub(super) const BLOBS: &str = "blobs";
 /// Ends each file: a magic word, a version, a kind of checksum, and the checksum, place and length of
 /// the table of contents.
 const TRAILER_BYTES: usize = 38;
+/// A blob file's number, and three counts of what a table has in it.
+const LINK_BYTES: usize = 32;
+/// So much of the tables is read in full at a start.
+const QUICK_CHECK_BYTES: u64 = 64 * 1024 * 1024;
 
 #[derive(Default)]
 pub(super) struct Manifest {
@@ -46,12 +51,8 @@ impl Manifest {
     }
 
     fn parse(tree: &Path, list: &Path) -> io::Result<Self> {
-        let contents = sfa::Reader::new(list).map_err(io::Error::other)?;
-        let section = |name: &[u8]| {
-            let (mut bytes, entry) = (Vec::new(), contents.toc().section(name));
-            entry.ok_or(io::ErrorKind::InvalidData)?.reader(list)?.read_to_end(&mut bytes)?;
-            io::Result::Ok(bytes)
-        };
+        let section =
+            |name| io::Result::Ok(section(list, name)?.ok_or(io::ErrorKind::InvalidData)?);
         let listed = |folder: &str, bytes: &mut &[u8]| {
             let path = tree.join(folder).join(bytes.try_get_u64_le()?.to_string());
             let _kind_of_checksum = bytes.try_get_u8()?;
@@ -82,6 +83,27 @@ impl Manifest {
         Self { tables: numbers.into_iter().map(listed).collect(), blobs: Vec::new() }
     }
 
+    /// A table's links to blob files have no checksum of their own, and a compaction aborts the
+    /// process at a wrong one. Small tables are checked in full, and the others if their links look odd.
+    pub fn check_links(&self) -> Vec<Damage> {
+        let number = |file: &Listed| file.path.file_name()?.to_str()?.parse().ok();
+        let blobs: HashSet<u64> = self.blobs.iter().filter_map(number).collect();
+        let size = |table: &Listed| table.path.metadata().map_or(0, |file| file.len());
+        let mut tables: Vec<_> = self.tables.iter().map(|table| (size(table), table)).collect();
+        tables.sort_by_key(|(size, _)| *size);
+        let mut total = 0;
+        let check = |(size, table): (u64, &Listed)| {
+            total += size;
+            table.check_end()?;
+            if !has_likely_links(&table.path, &blobs) {
+                let odd = |_| Damage::new(&table.path, "has changed links to blob files");
+                return table.check_all().map_err(odd);
+            }
+            if total <= QUICK_CHECK_BYTES { table.check_all() } else { Ok(()) }
+        };
+        tables.into_iter().map(check).filter_map(Result::err).collect()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Listed> {
         self.tables.iter().chain(&self.blobs)
     }
@@ -106,6 +128,26 @@ impl Listed {
             Err(error) => Err(Damage::unreadable(&self.path, &error)),
         }
     }
+}
+
+fn section(file: &Path, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
+    let contents = sfa::Reader::new(file).map_err(io::Error::other)?;
+    let Some(entry) = contents.toc().section(name) else { return Ok(None) };
+    let mut bytes = Vec::new();
+    entry.reader(file)?.read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// As many as they say, each to another of `blobs`.
+fn has_likely_links(table: &Path, blobs: &HashSet<u64>) -> bool {
+    let Ok(section) = section(table, b"linked_blob_files") else { return false };
+    let Some(mut links) = section.as_deref() else { return true };
+    let count = links.try_get_u32_le().map(|count| count as usize);
+    let numbers = links.chunks_exact(LINK_BYTES).map(|mut link| link.get_u64_le());
+    let numbers: HashSet<_> = numbers.collect();
+    count == Ok(numbers.len())
+        && links.len() == numbers.len() * LINK_BYTES
+        && numbers.is_subset(blobs)
 }
 
 fn has_whole_end(mut file: File) -> io::Result<bool> {

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use blame::Blame;
 use botq_engine::Fault;
 pub(crate) use inspect::inspect;
-pub(crate) use journal::{journal_bytes, journal_numbers};
+pub(crate) use journal::{journal_bytes, journal_numbers, journal_path};
 pub(crate) use rows::FileRows;
 
 /// fjall's own settings, within the store folder.
@@ -30,11 +30,15 @@ const ROWS_TREE: &str = "keyspaces/1";
 pub struct Damage {
     pub file: String,
     pub problem: String,
+    /// This user may not read the file, which may well be sound.
+    #[serde(skip)]
+    pub(crate) is_denied: bool,
 }
 
 impl Damage {
     pub(crate) fn new(file: &Path, problem: impl Display) -> Self {
-        Self { file: file.display().to_string(), problem: format!("is damaged: it {problem}") }
+        let problem = format!("is damaged: it {problem}");
+        Self { file: file.display().to_string(), problem, is_denied: false }
     }
 
     pub(crate) fn checksum(file: &Path) -> Self {
@@ -50,7 +54,8 @@ impl Damage {
             ErrorKind::NotFound => "is missing".into(),
             _ => format!("cannot be read: {error}"),
         };
-        Self { file: file.display().to_string(), problem }
+        let is_denied = error.kind() == ErrorKind::PermissionDenied;
+        Self { file: file.display().to_string(), problem, is_denied }
     }
 }
 
