@@ -75,9 +75,16 @@ impl Job {
         if dry_run {
             order.request = RequestId::Anonymous;
         }
-        let (changed_ids, skips) = Default::default();
-        let report =
-            ActionReport { action: verb, dry_run, changed: 0, changed_ids, skipped: 0, skips };
+        let (changed_ids, skips, deleted_batch_files) = Default::default();
+        let report = ActionReport {
+            action: verb,
+            dry_run,
+            changed: 0,
+            changed_ids,
+            skipped: 0,
+            skips,
+            deleted_batch_files,
+        };
         Self {
             order: Arc::new(order),
             tally: Tally { report, after: 0, is_done: false },
@@ -103,6 +110,13 @@ impl Job {
 }
 
 impl Tally {
+    pub(crate) fn note_file_of(&mut self, batch: u32) {
+        let batches = &mut self.report.deleted_batch_files;
+        if let (Err(place), ..CHANGED_IDS) = (batches.binary_search(&batch), batches.len()) {
+            batches.insert(place, batch);
+        }
+    }
+
     pub(crate) fn count(&mut self, id: u64, skipped: Option<Skipped>) {
         let ActionReport { changed, changed_ids, skipped: passed, skips, .. } = &mut self.report;
         self.after = id;
@@ -124,6 +138,16 @@ impl Tally {
 }
 
 impl Order {
+    /// Whether an item that is skipped for this reason refuses the whole order.
+    pub(crate) fn is_stopped_by(&self, reason: SkipReason) -> bool {
+        match reason {
+            SkipReason::NoMatch => false,
+            // It would be in the way of every retry by filter from then on.
+            SkipReason::Erased if self.named.is_none() => false,
+            _ => self.verb == Verb::Retry,
+        }
+    }
+
     pub(crate) fn applies_to(&self, item: &Item) -> bool {
         use State::{Cancelled, Completed, Deferred, Dropped, Failed, Locked, Pending};
         let state = item.stored_state();

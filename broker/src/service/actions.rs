@@ -64,8 +64,9 @@ impl Service {
     ) -> Result<ActionReport, Refusal> {
         let queue = self.directory.get(&selection.queue)?;
         check_selection(&selection)?;
-        let Selection { mut ids, filter, dry_run, comment, .. } = selection;
-        let criteria = self.criteria(&filter).await?;
+        let Selection { ids, filter, dry_run, comment, .. } = selection;
+        let (mut ids, criteria) =
+            (ids.unwrap_or_default(), self.criteria_in(&queue, &filter).await?);
         let is_named = !ids.is_empty() || criteria.ids().is_some();
         if ids.is_empty() {
             ids.extend(criteria.ids().unwrap_or_default());
@@ -110,6 +111,11 @@ impl Service {
 }
 
 fn check_selection(Selection { ids, filter, all, .. }: &Selection) -> Result<(), Refusal> {
+    if ids.as_ref().is_some_and(Vec::is_empty) {
+        let message = "no items are selected, since `ids` is empty; give some, or leave it out";
+        return Err(Refusal::invalid(message));
+    }
+    let ids = ids.as_deref().unwrap_or_default();
     if ids.is_empty() && filter.is_empty() && !all {
         let message = "no items are selected; give ids or a filter, or say `all` (--all)";
         return Err(Refusal::invalid(message));

@@ -32,6 +32,13 @@ impl Cursor {
         }
     }
 
+    pub fn check_queue(&self, queue: &str) -> Result<(), Refusal> {
+        if self.queue != queue {
+            return Err(Refusal::invalid("the cursor is from the list of another queue"));
+        }
+        Ok(())
+    }
+
     /// Those still to be looked at.
     pub fn ids(&self) -> Range<u64> {
         if self.newest_first { 1..self.id.saturating_add(1) } else { self.id..u64::MAX }

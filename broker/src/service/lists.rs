@@ -36,7 +36,8 @@ impl Perform<ListAllItems> for Service {
 impl Perform<CountItems> for Service {
     async fn perform(&self, _: Call<'_>, count: CountItems) -> Result<ItemCount, Refusal> {
         let queue = self.directory.get(&count.queue)?;
-        Ok(self.count_items(queue, self.criteria(&count.filter).await?).await?.into())
+        let criteria = self.criteria_in(&queue, &count.filter).await?;
+        Ok(self.count_items(queue, criteria).await?.into())
     }
 }
 
@@ -49,6 +50,13 @@ impl Perform<CountAllItems> for Service {
             counts += unless_deleted(self.count_items(queue, criteria.clone()).await)?;
         }
         Ok(counts.into())
+    }
+}
+
+pub(super) fn page_size(limit: Option<u32>) -> Result<usize, Refusal> {
+    match limit.unwrap_or(DEFAULT_LIMIT) {
+        0 => Err(Refusal::invalid("limit must be at least 1")),
+        limit => Ok(limit as usize),
     }
 }
 
@@ -90,24 +98,25 @@ impl Service {
         only: Option<QueueHandle>,
         list: ListAllItems,
     ) -> Result<ItemPage, Refusal> {
-        let limit = list.limit.unwrap_or(DEFAULT_LIMIT) as usize;
-        if limit == 0 {
-            return Err(Refusal::invalid("limit must be at least 1"));
-        }
+        let limit = page_size(list.limit)?;
         Refusal::check_limit("the number of items in one call", limit, limits::ITEMS_PER_CALL)?;
         let cursor = list.cursor.as_deref().map(|text| Cursor::read(text, list.newest_first));
         let (mut cursor, spans_all) = (cursor.transpose()?, only.is_none());
+        let criteria = match &only {
+            Some(queue) => self.criteria_in(queue, &list.filter).await?,
+            None => self.criteria(&list.filter).await?,
+        };
         let mut next = match (only, &cursor) {
-            (Some(queue), Some(cursor)) if cursor.queue != queue.name() => {
-                return Err(Refusal::invalid("the cursor is from the list of another queue"));
+            (Some(queue), Some(cursor)) => {
+                cursor.check_queue(queue.name()).map(|()| Some(queue))?
             }
-            (Some(queue), _) => Some(queue),
+            (Some(queue), None) => Some(queue),
             (None, Some(Cursor { queue, .. })) => {
                 self.directory.find(queue).or_else(|| self.queue_after(Some(queue)))
             }
             (None, None) => self.queue_after(None),
         };
-        let mut listing = Listing::new(self.criteria(&list.filter).await?, &list, limit);
+        let mut listing = Listing::new(criteria, &list, limit);
         let deadline = Instant::now() + PAGE_TIME;
         while let Some(queue) = next {
             let start = cursor.take().filter(|cursor| cursor.queue == queue.name());

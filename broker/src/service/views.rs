@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 
 use super::queues::check_name;
 use super::{Call, Perform, Service};
+use crate::actors::QueueHandle;
 use crate::actors::commit;
 
 /// Few enough for a reply, however long their filters are.
@@ -27,6 +28,19 @@ impl Service {
             added.map_err(|why| why.at(format_args!("view {name:?}")))?;
         }
         Ok(Arc::new(criteria))
+    }
+
+    /// As [`criteria`](Self::criteria), for one queue, which must know the batches that they name.
+    pub(super) async fn criteria_in(
+        &self,
+        queue: &QueueHandle,
+        filter: &Filter,
+    ) -> Result<Arc<Criteria>, Refusal> {
+        let criteria = self.criteria(filter).await?;
+        if let Some(batches) = criteria.batches().map(<[u32]>::to_vec) {
+            queue.ask(move |actor, _| Ok(actor.queue.check_batches(&batches)?)).await?;
+        }
+        Ok(criteria)
     }
 
     /// `zone` serves if the filter has none of its own.

@@ -170,6 +170,27 @@ mod tests {
     }
 
     #[test]
+    fn an_erasure_during_a_check_takes_the_file_when_the_import_ends() -> Outcome {
+        let now = after(30);
+        let rows = || vec![(1, Ok(NewItem::new("1")))];
+        for adds_nothing in [false, true] {
+            let (disk, mut queue) = uploading(b"file")?;
+            queue.begin_check(1, [0; 16], now)?;
+            queue.check_rows(1, 0, if adds_nothing { vec![] } else { rows() }, None, now)?;
+            queue.erase_files_of(1, false, now)?;
+            assert_eq!(stored_rows(&disk, &mut queue)?, [1, 1, 1]);
+            let findings =
+                Findings { format: FileFormat::Csv, notes: vec![], first_rejected: None };
+            assert_eq!(queue.end_check(1, Ok(findings), now)?.refusal.is_some(), adds_nothing);
+            if !adds_nothing {
+                queue.load_rows(1, 0, rows(), now)?;
+            }
+            assert_eq!(stored_rows(&disk, &mut queue)?, [1, 0, 0]);
+        }
+        Ok(())
+    }
+
+    #[test]
     fn a_file_erased_during_its_load_goes_when_the_load_ends() -> Outcome {
         let ((disk, mut queue), now) = (uploading(b"file")?, after(30));
         let rows = |block: u32| vec![(block.into(), Ok(NewItem::new("1")))];
@@ -179,7 +200,7 @@ mod tests {
         let findings = Findings { format: FileFormat::Csv, notes: vec![], first_rejected: None };
         queue.end_check(1, Ok(findings), now)?;
         queue.load_rows(1, 0, rows(0), now)?;
-        queue.erase_files_of(1, now)?;
+        queue.erase_files_of(1, false, now)?;
         queue.advance(after(600))?;
         assert_eq!(stored_rows(&disk, &mut queue)?, [1, 1, 2]);
         queue.load_rows(1, 1, rows(1), now)?;

@@ -1,5 +1,7 @@
 //! What operators do to items.
 
+use serde::{Deserialize, Deserializer};
+
 use super::Filter;
 use crate::json::{self, Raw};
 use crate::{Priority, When};
@@ -29,7 +31,7 @@ crate::names! {
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
     pub queue: String,
-    pub ids: Vec<u64>,
+    pub ids: Option<Vec<u64>>,
     pub filter: Filter,
     pub all: bool,
     pub dry_run: bool,
@@ -45,6 +47,11 @@ pub trait ItemAction: super::Operation<Reply = ActionReport> + Clone {
     fn selection(&self) -> Selection;
 }
 
+/// Refuses `null`, which an `Option` would take for absence.
+fn listed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<u64>>, D::Error> {
+    Vec::deserialize(deserializer).map(Some)
+}
+
 /// The shared fields are spelt out in each action, since a flattened struct cannot refuse others.
 macro_rules! actions {
     ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {$(
@@ -53,7 +60,9 @@ macro_rules! actions {
             #[serde(default)]
             pub struct $name {
                 pub queue: String,
-                pub ids: Vec<u64>,
+                /// An empty list is refused, since leaving it out would select more.
+                #[serde(deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
+                pub ids: Option<Vec<u64>>,
                 /// With `ids`, it narrows them.
                 pub filter: Filter,
                 /// Needed where there are neither ids nor a filter.
@@ -158,6 +167,8 @@ super::replies! {
         pub changed_ids: Vec<u64>,
         pub skipped: u64,
         pub skips: Vec<Skip>,
+        /// The first 100 batches whose imported files an erasure deleted.
+        pub deleted_batch_files: Vec<u32>,
     }
 
     /// The items that were skipped for one reason.

@@ -10,7 +10,8 @@ impl Export for ExportBatch {}
 impl Export for ExportBatchFile {}
 impl Export for ExportRejects {}
 
-/// Exports all items that match, by id, or with `limit` or `cursor` that one page of their list.
+/// Exports all items that match, by id: from a list's `cursor` if given, and up to `limit`, which
+/// beside a cursor is 100 if absent.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct ExportItems {
     pub queue: String,

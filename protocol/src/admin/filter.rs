@@ -176,7 +176,9 @@ impl<'de> Visitor<'de> for Filter {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((Name(name), value)) = map.next_entry()? {
             let outcome = match value {
-                None => self.set(&name, None),
+                None => {
+                    Err(Refusal::invalid("it is null; give it a value, or leave it out").at(name))
+                }
                 Some(Typed::Text(text)) => self.set(&name, Some(text)),
                 Some(Typed::Number(number)) => self.set(&name, Some(number.to_string())),
                 Some(Typed::Other(_)) => Err(Refusal::invalid("give it once, as text").at(name)),

@@ -85,3 +85,15 @@ async fn a_part_can_be_read_again_but_not_skipped_or_read_after_a_restart() {
     broker.restart().await;
     assert_eq!(read(1).await, Err(Code::NotFound));
 }
+
+#[tokio::test]
+async fn a_limit_is_reached_even_past_the_size_of_a_page() {
+    let (broker, client) = start(json!({})).await;
+    let item = NewItem::new(format!("\"{}\"", "x".repeat(6 << 20)));
+    for _ in 0..7 {
+        client.add("jobs", item.clone()).await.unwrap();
+    }
+    let told = admin(&broker, "item export jobs --limit 6 -o out.jsonl --json").await;
+    assert_eq!(told.succeeded().json()["rows"], 6);
+    assert_eq!(broker.home().read("out.jsonl").lines().count(), 6);
+}

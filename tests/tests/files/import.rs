@@ -152,3 +152,16 @@ async fn parts_must_come_in_order_and_a_repeated_one_must_be_the_same() {
     let late = client.add_to_batch("jobs", 1, vec![NewItem::new("1")]).await;
     assert_eq!(late.unwrap_err().code(), Some(Code::WrongState));
 }
+
+#[tokio::test]
+async fn rejects_go_neither_over_the_input_nor_under_another_formats_name() {
+    let (broker, _) = start(json!({})).await;
+    for (name, why) in [("./in.csv", "the file to import"), ("bad.xlsx", "such as bad.csv")] {
+        let flags = format!("--partial --rejects {name}");
+        import(&broker, "in.csv", MIXED, &flags).await.failed(2, why);
+    }
+    assert_eq!(broker.home().read("in.csv"), MIXED);
+    assert_eq!(broker.queue("jobs").await.counts.total(), 0);
+    let report = import(&broker, "in", MIXED, "--partial --rejects bad.xlsx").await.succeeded();
+    assert_eq!(report.json()["rejects_file"], "bad.rejected.csv");
+}

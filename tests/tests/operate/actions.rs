@@ -163,7 +163,10 @@ async fn a_bad_or_empty_request_is_refused_and_changes_nothing() {
     office.admin.add_many("q", vec![plain(), plain()]).await.unwrap();
     for (verb, body, says) in [
         ("cancel", json!({}), "no items are selected"),
-        ("cancel", json!({"ids": [], "filter": {"time_zone": "UTC"}}), "no items are selected"),
+        ("cancel", json!({"filter": {"time_zone": "UTC"}}), "no items are selected"),
+        ("cancel", json!({"ids": [], "filter": {"state": "pending"}}), "`ids` is empty"),
+        ("cancel", json!({"ids": null, "filter": {"state": "pending"}}), "ids: invalid type: null"),
+        ("cancel", json!({"filter": {"state": "pending", "key": null}}), "key: it is null"),
         ("cancel", json!({"filter": {"key": ""}}), "it is empty"),
         ("cancel", json!({"filter": {"stat": "failed"}, "all": true}), "stat"),
         ("cancel", json!({"state": "failed", "all": true}), "state"),
@@ -196,7 +199,7 @@ async fn a_large_selection_is_reported_in_bounded_form() {
     let counts = office.counts().await;
     assert_eq!((counts.dropped, counts.failed), (4000, 2000));
 
-    let narrowed = Selection { ids: vec![9999, 1, 8999, 1], ..matching("tags", "new") };
+    let narrowed = Selection { ids: Some(vec![9999, 1, 8999, 1]), ..matching("tags", "new") };
     let report = office.act(DropItems::default(), narrowed).await;
     let reasons = Vec::from_iter(report.skips.iter().map(|skip| skip.reason));
     assert_eq!(report.changed_ids, [8999]);

@@ -17,7 +17,8 @@ pub struct Office {
 }
 
 pub fn ids(ids: impl IntoIterator<Item = u64>) -> Selection {
-    Selection { queue: "q".into(), ids: ids.into_iter().collect(), ..Selection::default() }
+    let ids = Some(Vec::from_iter(ids)).filter(|ids| !ids.is_empty());
+    Selection { queue: "q".into(), ids, ..Selection::default() }
 }
 
 pub fn matching(name: &str, text: &str) -> Selection {

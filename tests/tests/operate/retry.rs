@@ -58,3 +58,14 @@ async fn a_large_retry_that_has_begun_is_finished_after_a_crash_without_its_call
     let statistics = office.statistics().await;
     assert_eq!((statistics.counts.failed, statistics.totals.retried), (1, ITEMS));
 }
+
+#[tokio::test]
+async fn a_retry_by_filter_skips_erased_items() {
+    let office = Office::open(json!({})).await;
+    office.run(3, |_| plain(), |_| fail("no")).await;
+    office.act(EraseItems::default(), ids([2])).await;
+    assert_eq!(refusal(&office, ids([1, 2])).await.0, Some(Code::WrongState));
+    let report = office.act(RetryItems::default(), matching("state", "failed")).await;
+    assert_eq!((report.changed_ids, report.skips[0].reason), (vec![1, 3], SkipReason::Erased));
+    assert_eq!(office.counts().await.failed, 1);
+}

@@ -38,7 +38,6 @@ async fn each_filter_selects_by_its_rule() {
         (json!({"id": 4}), &[4]),
         (json!({"id": "6,0,2,900,18446744073709551615"}), &[2, 6]),
         (json!({"priority": "high"}), &[2]),
-        (json!({"batch": 1}), &[]),
         (json!({"kind": "warning"}), &[1]),
         (json!({"kind": "ok,business"}), &[2, 3]),
         (json!({"kind": "system"}), &[]),
@@ -107,4 +106,26 @@ async fn a_bad_filter_or_a_missing_queue_is_refused() {
     let delete = DeleteQueue { queue: "q".into(), force: true, dry_run: false };
     scene.admin.call(delete).await.unwrap();
     assert!(refusal(list(json!({}))).await.contains("no queue"));
+}
+
+#[tokio::test]
+async fn the_batch_filter_finds_a_batchs_items_even_once_it_is_deleted() {
+    let scene = Scene::with(crate::plain(300)).await;
+    for name in ["first.csv", "second.csv"] {
+        scene.broker.home().write(name, format!("id\n{name}\nother\n"));
+        crate::admin(&scene.broker, &format!("item import q {name}")).await.succeeded();
+    }
+    scene.check(json!({"batch": 2}), &[303, 304]).await;
+    for command in ["item cancel q --batch 1 --yes", "batch delete q 1 --yes"] {
+        crate::admin(&scene.broker, command).await.succeeded();
+    }
+    scene.check(json!({"batch": 1}), &[301, 302]).await;
+    scene.check(json!({"batch": "1,2"}), &[301, 302, 303, 304]).await;
+    for verb in ["list", "count", "export", "cancel --yes"] {
+        let command = format!("item {verb} q --batch 2,99");
+        crate::admin(&scene.broker, &command).await.failed(4, "no batch 99");
+    }
+    scene.broker.create_queue("without", json!({})).await;
+    let everywhere = crate::admin(&scene.broker, "item count --all-queues --batch 2 --json").await;
+    assert_eq!(everywhere.succeeded().json()["count"], 2);
 }

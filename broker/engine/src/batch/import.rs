@@ -4,7 +4,10 @@ use botq_protocol::admin::{
     FileFormat, ImportInfo, ImportOptions, ImportRow, RowCounts, RowOutcome,
 };
 use botq_protocol::{Code, NewItem};
+use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
+
+const MET_BYTES: usize = 32 * 1024;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Import {
@@ -22,10 +25,36 @@ pub struct Import {
     pub fruitless_checks: u32,
     /// Tells a file that was imported before.
     pub digest: Option<[u8; 16]>,
-    /// The first and last id among the other items that its rows met, whose text it may hold.
-    pub ids: Option<(u64, u64)>,
-    /// The file is deleted, or will be as soon as it is loaded.
+    /// The other items that its rows met as duplicates or conflicts.
+    pub met: RoaringTreemap,
+    /// The queue's last id when the import started.
+    pub last_id_before: u64,
+    /// The file is deleted, or will be as soon as the import ends.
     pub is_erased: bool,
+}
+
+impl Import {
+    /// The record is stored anew with every block, so a set too scattered becomes its range.
+    pub(crate) fn bound_met(&mut self) {
+        self.met.optimize();
+        if let (MET_BYTES.., Some(first), Some(last)) =
+            (self.met.serialized_size(), self.met.min(), self.met.max())
+        {
+            self.met.insert_range(first..=last);
+            self.met.optimize();
+        }
+    }
+
+    /// Whether the file may have the text of item `id`, which is of `batch`.
+    pub(crate) fn may_hold(&self, id: u64, batch: Option<u32>) -> bool {
+        // A rejected row may have been corrected and added since, under any key.
+        let has_rejects = self.info.rows.rejected > 0 || self.loaded.rejected > 0;
+        !self.is_erased
+            && (self.info.batch.is_none()
+                || self.info.batch == batch
+                || self.met.contains(id)
+                || has_rejects && id > self.last_id_before)
+    }
 }
 
 /// What reading a file to its end has shown.

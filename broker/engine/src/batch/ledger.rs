@@ -26,7 +26,7 @@ pub(crate) struct Batches {
     unsaved: BTreeSet<u32>,
 }
 
-pub(crate) fn widen(ids: &mut Option<(u64, u64)>, id: u64) {
+fn widen(ids: &mut Option<(u64, u64)>, id: u64) {
     *ids = Some(ids.map_or((id, id), |(first, last)| (first.min(id), last.max(id))));
 }
 
@@ -86,6 +86,11 @@ impl Batches {
         if was_reserved && batch.hold.is_none() {
             self.set_deadline(number, now);
         }
+    }
+
+    /// Whether retention must leave the item, since its batch has yet to be reported on.
+    pub fn holds(&self, item: &Item) -> bool {
+        item.batch.and_then(|number| self.all.get(&number)).is_some_and(Batch::holds_items)
     }
 
     pub fn note_due(&mut self, item: &Item) {

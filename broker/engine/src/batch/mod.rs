@@ -6,7 +6,7 @@ mod ledger;
 use botq_protocol::Time;
 use botq_protocol::admin::{BatchState, Counts};
 pub use import::{Candidate, Fate, Findings, Import, Verdict};
-pub(crate) use ledger::{Batches, widen};
+pub(crate) use ledger::Batches;
 use serde::{Deserialize, Serialize};
 
 use crate::Hold;
@@ -42,6 +42,10 @@ pub enum BatchWrite<'a> {
 }
 
 impl Batch {
+    pub(crate) fn holds_items(&self) -> bool {
+        self.state != BatchState::Closed
+    }
+
     /// Ends any reservation.
     pub(crate) fn move_to(&mut self, state: BatchState, by: Option<&str>, now: Time) {
         (self.state, self.changed, self.changed_by) = (state, now, by.map(Into::into));

@@ -141,11 +141,20 @@ impl Census {
         counts
     }
 
-    /// Narrows the page's finishes to those of `items`.
-    pub fn date(&mut self, page: u64, items: &[Option<Item>]) {
+    /// Narrows the page's finishes to those of `items`. Retention passes over the others.
+    pub fn date<'a>(&mut self, page: u64, items: impl Iterator<Item = &'a Item>) {
         if let Some((_, finishes)) = self.pages.get_mut(&page) {
             *finishes = Finishes::default();
-            items.iter().flatten().for_each(|item| finishes.note(item));
+            items.for_each(|item| finishes.note(item));
+        }
+    }
+
+    /// Forgets when these pages' items finished, so that retention reads them again.
+    pub fn undate(&mut self, pages: RangeInclusive<u64>) {
+        for page in self.order.range(pages) {
+            if let Some((_, finishes)) = self.pages.get_mut(page) {
+                finishes.earliest.fill(Time(0));
+            }
         }
     }
 
@@ -178,8 +187,11 @@ impl Census {
     ) -> impl Iterator<Item = (u64, Option<Time>)> {
         self.order.range(first..).map(|&page| {
             let (counts, finishes) = &self.pages[&page];
-            let due =
-                |state| Some(finishes.earliest[Finishes::class(state)?] + settings.keep(state)?);
+            let due = |state| {
+                let (earliest, keep) =
+                    (finishes.earliest[Finishes::class(state)?], settings.keep(state)?);
+                (earliest != Time::MAX).then(|| earliest + keep)
+            };
             (page, counts.states().filter_map(due).min())
         })
     }

@@ -89,12 +89,12 @@ impl<R: Records> Queue<R> {
         let skipped = self.obstacle(job, id, effort, now)?;
         let order = &*job.order;
         match (skipped, order.verb) {
-            (Some(skipped), Verb::Retry) if skipped.0 != SkipReason::NoMatch => {
+            (Some(skipped), _) if order.is_stopped_by(skipped.0) => {
                 self.call_off_retry(job);
                 return Err(super::retry::refusal(id, skipped).into());
             }
             (Some(skipped), _) => return Ok(Some(skipped)),
-            (None, Verb::Erase) => return self.erase(order, id, effort, now),
+            (None, Verb::Erase) => return self.erase(order, id, &mut job.tally, effort, now),
             (None, Verb::Retry | Verb::Resolve | Verb::Drop) if order.dry_run => {
                 job.foreseen.insert(id);
             }

@@ -57,10 +57,23 @@ impl<R: Records> Queue<R> {
     }
 
     pub fn batch(&self, number: u32) -> Result<&Batch, Refusal> {
-        self.batches.all.get(&number).ok_or_else(|| {
-            let message = format!("the queue {:?} has no batch {number}", self.profile.name);
-            Refusal::new(Code::NotFound, message)
-        })
+        self.batches.all.get(&number).ok_or_else(|| self.no_batch(number))
+    }
+
+    fn no_batch(&self, number: u32) -> Refusal {
+        let message = format!("the queue {:?} has no batch {number}", self.profile.name);
+        Refusal::new(Code::NotFound, message)
+    }
+
+    /// Whether there is or was such a batch.
+    pub(super) fn has_made_batch(&self, number: u32) -> bool {
+        (1..=self.progress.last_batch).contains(&number)
+    }
+
+    /// Refuses a number that no batch of this queue has ever had.
+    pub fn check_batches(&self, numbers: &[u32]) -> Result<(), Refusal> {
+        let unknown = numbers.iter().find(|&&number| !self.has_made_batch(number));
+        unknown.map_or(Ok(()), |&number| Err(self.no_batch(number)))
     }
 
     /// The numbers and states of the batches from `first` on.
@@ -122,7 +135,11 @@ impl<R: Records> Queue<R> {
 
     /// For a change after which nobody holds the batch.
     pub(super) fn change_batch(&mut self, number: u32, now: Now, change: impl FnOnce(&mut Batch)) {
-        self.batches.change(number).map(change);
+        let Some(batch) = self.batches.change(number) else { return };
+        let held_items = batch.holds_items();
+        change(batch);
+        let freed = batch.ids.filter(|_| held_items && !batch.holds_items());
+        self.retain_again(freed);
         self.batches.set_deadline(number, now);
     }
 
@@ -178,8 +195,13 @@ impl<R: Records> Queue<R> {
     }
 
     fn remove_batch(&mut self, number: u32) {
-        if let Some(import) = self.batches.all.remove(&number).and_then(|batch| batch.import) {
-            self.remove_import(import);
+        if let Some(batch) = self.batches.all.remove(&number) {
+            self.retain_again(
+                batch.ids.filter(|_| batch.holds_items() && batch.counts.total() > 0),
+            );
+            if let Some(import) = batch.import {
+                self.remove_import(import);
+            }
         }
         self.batches.deadlines.remove(number.into());
         self.records.write_batch(BatchWrite::Batch(number, None));

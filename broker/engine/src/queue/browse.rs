@@ -49,7 +49,11 @@ impl<R: Records> Queue<R> {
     fn span(&self, criteria: &Criteria, stretch: &Stretch) -> Option<RangeInclusive<u64>> {
         let (mut first, mut last) = (stretch.ids.start, stretch.ids.end.checked_sub(1)?);
         if let Some(batches) = criteria.batches() {
-            let spans = batches.iter().filter_map(|batch| self.batches.all.get(batch)?.ids);
+            let spans = batches.iter().filter_map(|&number| match self.batches.all.get(&number) {
+                Some(batch) => batch.ids,
+                // A deleted batch's items may be anywhere.
+                None => self.has_made_batch(number).then_some((first, last)),
+            });
             let (lowest, highest) =
                 spans.reduce(|one, two| (one.0.min(two.0), one.1.max(two.1)))?;
             (first, last) = (first.max(lowest), last.min(highest));

@@ -7,7 +7,7 @@ use botq_protocol::{Failure, Headers};
 
 use super::Queue;
 use super::act::Effort;
-use crate::order::Skipped;
+use crate::order::{Skipped, Tally};
 use crate::redact::{Eraser, Fields};
 use crate::{Act, BlobId, Change, Edit, Error, Fault, Now, Order, Outcome, Place, Records, Sheet};
 
@@ -16,6 +16,7 @@ impl<R: Records> Queue<R> {
         &mut self,
         order: &Order,
         id: u64,
+        tally: &mut Tally,
         effort: &mut Effort,
         now: Now,
     ) -> Result<Option<Skipped>, Error> {
@@ -37,10 +38,11 @@ impl<R: Records> Queue<R> {
                 eraser
             }
         };
+        let batches = self.erase_files_of(id, order.dry_run, now)?;
+        batches.into_iter().for_each(|batch| tally.note_file_of(batch));
         if order.dry_run {
             return Ok(None);
         }
-        self.erase_files_of(id, now)?;
 
         let item = self.records.indexed_item(id)?;
         let mut act = Act::new(order.verb, &order.by, &order.comment, now.wall);

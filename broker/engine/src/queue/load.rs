@@ -4,7 +4,6 @@ use botq_protocol::admin::{ImportInfo, ImportRow, ImportState, RowCounts};
 use botq_protocol::{Added, Code, Refusal};
 
 use super::Queue;
-use crate::batch::widen;
 use crate::{BatchWrite, Candidate, Error, Fate, Findings, Import, Now, Records, Verdict};
 
 /// Opening a file may be what stopped the broker, which must not happen at every start.
@@ -23,7 +22,8 @@ impl<R: Records> Queue<R> {
     /// Starts the check afresh. A dry run goes on with a known file, to list its duplicates.
     pub fn begin_check(&mut self, number: u32, digest: [u8; 16], now: Now) -> Result<(), Refusal> {
         let mut import = self.import_in(number, ImportState::Checking)?;
-        (import.digest, import.ids, import.info.rows) = (Some(digest), None, RowCounts::default());
+        (import.digest, import.info.rows) = (Some(digest), RowCounts::default());
+        import.met.clear();
         import.fruitless_checks += 1;
         if import.fruitless_checks > FRUITLESS_CHECKS {
             return Err(Refusal::invalid(format!(
@@ -88,7 +88,7 @@ impl<R: Records> Queue<R> {
         let open = verdicts.iter_mut().filter(|verdict| verdict.fate == Fate::New);
         for (verdict, (item, outcome)) in open.zip(items.into_iter().zip(outcomes)) {
             if let Added::Duplicate(id) | Added::Conflict(id) = outcome {
-                widen(&mut import.ids, id);
+                import.met.insert(id);
             }
             verdict.fate = match (outcome, import.info.batch) {
                 (Added::Added(_), None) => Fate::New,
@@ -100,6 +100,7 @@ impl<R: Records> Queue<R> {
                 (Added::Refused(why), _) => Fate::Bad(format!("row {}: {why}", verdict.row)),
             };
         }
+        import.bound_met();
         self.records.write_batch(BatchWrite::Verdicts(import.info.import, block, Some(&verdicts)));
         Ok(verdicts)
     }
@@ -112,6 +113,7 @@ impl<R: Records> Queue<R> {
         now: Now,
     ) -> Result<ImportInfo, Refusal> {
         let mut import = self.import_in(number, ImportState::Checking)?;
+        let was_erased = import.is_erased;
         let passed = match findings {
             Ok(findings) => self.admit(&mut import, findings, now),
             Err(refusal) => {
@@ -121,6 +123,9 @@ impl<R: Records> Queue<R> {
                 Err(refusal)
             }
         };
+        if was_erased && import.info.batch.is_none() {
+            return Ok(self.refuse_for_erasure(import, now));
+        }
         let info = &mut import.info;
         (info.state, info.percent) = match (&passed, info.batch) {
             (Err(_), _) => (ImportState::Refused, None),

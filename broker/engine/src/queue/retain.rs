@@ -3,7 +3,7 @@
 use botq_protocol::{Span, State, Time};
 
 use super::Queue;
-use crate::{Change, Fault, Item, Now, PageSummary, Records, ids_of};
+use crate::{Change, Fault, Item, Now, PageSummary, Records, ids_of, page_of};
 
 /// One step's work, counted in pages looked up in the census.
 const STEP: usize = 32_768;
@@ -43,6 +43,15 @@ impl<R: Records> Queue<R> {
     pub(super) fn plan_retention(&mut self) {
         let is_on = self.profile.settings.shortest_keep().is_some();
         self.retention = if is_on { Retention::afresh() } else { Retention::default() };
+    }
+
+    /// For the items between these ids, which a batch holds no longer.
+    pub(super) fn retain_again(&mut self, ids: Option<(u64, u64)>) {
+        let Some((first, last)) = ids else { return };
+        self.census.undate(page_of(first)..=page_of(last));
+        if self.profile.settings.shortest_keep().is_some() {
+            self.retention.expect(Time(0));
+        }
     }
 
     pub(super) fn retain_step(&mut self, now: Now) -> Result<(), Fault> {
@@ -85,9 +94,10 @@ impl<R: Records> Queue<R> {
         {
             return self.drop_page(page, &summary, now);
         }
-        let settings = &self.profile.settings;
+        let (settings, batches) = (&self.profile.settings, &self.batches);
         let is_due = |item: &Item| {
             settings.keep(item.stored_state()).is_some_and(|keep| item.moved + keep <= now.wall)
+                && !batches.holds(item)
         };
         let slots = ids_of(page).zip(self.records.page(page)?);
         let due = slots.filter(|(_, slot)| slot.as_ref().is_some_and(is_due));
@@ -97,7 +107,9 @@ impl<R: Records> Queue<R> {
             }
         }
         self.tidy_keys()?;
-        self.census.date(page, self.records.page(page)?);
+        // Held items go undated, or every pass would read their page.
+        let items = self.records.page(page)?.iter().flatten();
+        self.census.date(page, items.filter(|item| !self.batches.holds(item)));
         let left = self.census.dues_from(page, &self.profile.settings).next();
         if let Some((_, Some(due))) = left.filter(|(other, _)| *other == page) {
             self.retention.expect(due);

@@ -2,6 +2,7 @@
 
 use botq_protocol::admin::{ImportInfo, ImportState, RowCounts, StartImport};
 use botq_protocol::{Code, Refusal, Span, limits};
+use roaring::RoaringTreemap;
 
 use super::Queue;
 use super::batches::next_number;
@@ -55,7 +56,8 @@ impl<R: Records> Queue<R> {
             loaded: RowCounts::default(),
             fruitless_checks: 0,
             digest: None,
-            ids: None,
+            met: RoaringTreemap::new(),
+            last_id_before: self.progress.last_id,
             is_erased: false,
         };
         self.keep(request, Answer::Batch { number, secret: 0 }, now);
@@ -150,34 +152,52 @@ impl<R: Records> Queue<R> {
         }
     }
 
+    /// A file that is being read goes when its import ends.
     pub(super) fn erase_file(&mut self, number: u32, now: Now) {
         let Ok(mut import) = self.import(number).cloned() else { return };
         import.is_erased = true;
-        if import.info.state != ImportState::Loading {
+        if import.info.state.has_ended() {
             self.delete_file(&mut import);
         }
         self.put_import(import, now);
     }
 
-    /// Deletes the files that may hold the text of item `id`: its batch's, those with a row that
-    /// met it as a duplicate or conflict, and those of ended imports that added nothing.
-    pub fn erase_files_of(&mut self, id: u64, now: Now) -> Result<(), Error> {
+    /// Leaves nothing of an import without a batch but the reason, for whoever is waiting for it.
+    pub(super) fn refuse_for_erasure(&mut self, mut import: Import, now: Now) -> ImportInfo {
+        self.delete_file(&mut import);
+        import.is_erased = true;
+        let message = "an item of the queue was erased during this import, and the file was \
+                       discarded in case it holds that item; import it again";
+        import.info = ImportInfo {
+            state: ImportState::Refused,
+            format: None,
+            percent: None,
+            rows: RowCounts::default(),
+            notes: Vec::new(),
+            refusal: Some(Refusal::new(Code::Conflict, message)),
+            ..import.info
+        };
+        self.put_import(import, now)
+    }
+
+    /// Deletes the files that may hold the text of item `id`, and gives the batches that lose theirs.
+    pub fn erase_files_of(&mut self, id: u64, dry_run: bool, now: Now) -> Result<Vec<u32>, Error> {
         if self.batches.imports.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let own = self.records.item(id)?.and_then(|item| item.batch);
-        let may_hold = |import: &&Import| match import.info.batch {
-            _ if import.is_erased => false,
-            None => import.info.state.has_ended(),
-            batch => batch == own || import.ids.is_some_and(|(low, high)| low <= id && id <= high),
-        };
-        let holders = self.batches.imports.values().filter(may_hold);
-        let holders: Vec<u32> = holders.map(|import| import.info.import).collect();
-        for number in holders {
-            if !self.discard_import(number) {
-                self.erase_file(number, now);
+        let holders = self.batches.imports.values().filter(|import| import.may_hold(id, own));
+        let holders: Vec<_> =
+            holders.map(|Import { info, .. }| (info.import, info.state, info.batch)).collect();
+        for &(number, state, batch) in holders.iter().filter(|_| !dry_run) {
+            match state {
+                ImportState::Uploading => {
+                    self.refuse_for_erasure(self.import(number)?.clone(), now);
+                }
+                _ if state.has_ended() && batch.is_none() => self.remove_import(number),
+                _ => self.erase_file(number, now),
             }
         }
-        Ok(())
+        Ok(holders.into_iter().filter_map(|(.., batch)| batch).collect())
     }
 }

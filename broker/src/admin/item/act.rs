@@ -31,7 +31,8 @@ impl Target {
     pub async fn act(self, admin: &Admin, verb: Verb, action: impl ItemAction) -> Result<()> {
         let Self { queue, ids, all, comment, confirm, filter } = self;
         let filter = filter.to_filter();
-        let is_named = !ids.is_empty() || filter.id.is_some();
+        let ids = Some(ids).filter(|ids| !ids.is_empty());
+        let is_named = ids.is_some() || filter.id.is_some();
         let selection = Selection { queue, ids, filter, all, dry_run: false, comment };
         let call = async |dry_run| {
             let _spinner = admin.output.progress(None, "working");
@@ -39,8 +40,11 @@ impl Target {
         };
         let is_grave = !is_named || matches!(verb, Verb::Delete | Verb::Erase);
         if is_grave && confirm.must_ask() {
-            let items = count(call(true).await?.changed, "item");
-            confirm.ask(&format!("{verb} {items} of queue {}", selection.queue))?;
+            let foreseen = call(true).await?;
+            let items = count(foreseen.changed, "item");
+            let files =
+                files(&foreseen).map(|files| format!(", and delete {files}")).unwrap_or_default();
+            confirm.ask(&format!("{verb} {items} of queue {}{files}", selection.queue))?;
         }
         let report = call(confirm.dry_run).await?;
         admin.output.object(&report, render)?;
@@ -50,6 +54,15 @@ impl Target {
             bail!(exit.because(format!("{verb} applies to none of these items")));
         }
         Ok(())
+    }
+}
+
+fn files(report: &ActionReport) -> Option<String> {
+    let batches: Vec<_> = report.deleted_batch_files.iter().map(u32::to_string).collect();
+    match &batches[..] {
+        [] => None,
+        [batch] => Some(format!("the imported file of batch {batch}")),
+        _ => Some(format!("the imported files of batches {}", batches.join(", "))),
     }
 }
 
@@ -67,6 +80,9 @@ fn render(report: &ActionReport) -> String {
         let ids: Vec<_> = report.changed_ids.iter().take(20).map(u64::to_string).collect();
         let more = if report.changed > ids.len() as u64 { ", ..." } else { "" };
         text += &format!(": {}{more}", ids.join(", "));
+    }
+    if let Some(files) = files(report) {
+        text += &format!("\n{} {files}", if report.dry_run { "would delete" } else { "deleted" });
     }
     for skip in &report.skips {
         let skipped = if report.dry_run { "would skip" } else { "skipped" };

@@ -10,10 +10,10 @@ pub struct Export {
     queue: String,
     #[command(flatten)]
     to: TableTarget,
-    /// Only one page of this many, up to 10,000 [default: all matches]
+    /// Only the first this many [default: all matches, or 100 with --cursor]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
-    /// Only the page that starts here: the `next` of a page of the list
+    /// Start here: the `next` of a page of the list
     #[arg(long)]
     cursor: Option<String>,
     #[command(flatten)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use botq_protocol::admin::*;
 use botq_protocol::{Refusal, limits};
+use botq_tables::format_of_path;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -53,6 +54,7 @@ struct Report {
 impl Import {
     pub async fn run(self, admin: &Admin) -> Result<()> {
         let (input, size) = open(&self.file).await.map_err(|why| why.at(self.file.display()))?;
+        self.check_rejects()?;
         // Before anything is added, in case that folder cannot be written to.
         let draft = (self.partial && !self.dry_run).then(|| self.draft()).transpose()?;
         let mut stage: Option<(ImportState, ProgressBar)> = None;
@@ -82,6 +84,27 @@ impl Import {
         options.time_zone = options.time_zone.or_else(filter::own_time_zone);
         let name = self.file.file_name().unwrap_or(self.file.as_os_str()).to_string_lossy().into();
         StartImport { queue: self.queue.clone(), name, options, dry_run, partial, again }
+    }
+
+    fn check_rejects(&self) -> Result<()> {
+        let Some(path) = &self.rejects else { return Ok(()) };
+        let input = if self.file.as_os_str() == "-" { "/dev/stdin".as_ref() } else { &*self.file };
+        if path
+            .canonicalize()
+            .is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path))
+        {
+            bail!(Exit::Usage.because("--rejects names the file to import; name another"));
+        }
+        let format = self.start().options.format.or_else(|| format_of_path(&self.file));
+        if let Some(format) =
+            format.map(FileFormat::for_rejects).filter(|&format| !suits(path, format))
+        {
+            bail!(Exit::Usage.because(format!(
+                "bad rows are written as {format}; give --rejects a name such as {}",
+                path.with_extension(format.to_string()).display()
+            )));
+        }
+        Ok(())
     }
 
     fn draft(&self) -> Result<NamedTempFile> {
@@ -153,7 +176,11 @@ impl Import {
         fetch_into(admin, ExportRejects { queue: self.queue.clone(), import: info.import }, &draft)
             .await?;
         let format = info.format.unwrap_or(FileFormat::Csv).for_rejects();
-        let path = self.rejects.clone().unwrap_or_else(|| unused_name(&self.file, format));
+        let path = match &self.rejects {
+            Some(path) if suits(path, format) => path.clone(),
+            // The file's contents may have turned out to be of another format than its name.
+            path => unused_name(path.as_ref().unwrap_or(&self.file), format),
+        };
         draft.persist(&path).with_context(|| unwritable(&path))?;
         Ok(path)
     }
@@ -185,6 +212,11 @@ async fn open(path: &Path) -> Result<(Box<dyn AsyncRead + Unpin>, Option<u64>), 
     Refusal::check_limit("the file's size in bytes", metadata.len(), limits::FILE_BYTES)?;
     let file = tokio::fs::File::open(path).await.map_err(botq_tables::unreadable)?;
     Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
+}
+
+/// Unless its extension is that of another format.
+fn suits(path: &Path, format: FileFormat) -> bool {
+    format_of_path(path).is_none_or(|named| named == format)
 }
 
 /// An earlier file of rejects may hold somebody's corrections.

@@ -19,27 +19,25 @@ const STEP_BYTES: usize = 4 * 1024 * 1024;
 const FIRST_COLUMNS: [&str; 2] = ["id", "key"];
 const LAST_COLUMNS: [&str; 3] = ["priority", "tags", "added"];
 
-pub enum Items {
-    Page(Vec<ItemInfo>),
-    Matches(QueueHandle, Arc<Criteria>),
+/// The first matches among `ids`, up to `limit`.
+pub struct Items {
+    pub queue: QueueHandle,
+    pub criteria: Arc<Criteria>,
+    pub ids: Range<u64>,
+    pub limit: usize,
 }
 
 /// One reading of the items.
-enum Reading {
-    Page(Option<Vec<ItemInfo>>),
-    Walk(Walk),
+struct Reading {
+    walk: Walk,
+    left: usize,
 }
 
 impl Items {
     fn read(&self, ids: Range<u64>) -> Reading {
-        match self {
-            Self::Page(items) => Reading::Page(Some(items.clone())),
-            Self::Matches(queue, criteria) => {
-                let mut walk = Walk::new(queue.clone(), criteria.clone());
-                walk.ids = ids;
-                Reading::Walk(walk)
-            }
-        }
+        let mut walk = Walk::new(self.queue.clone(), self.criteria.clone());
+        walk.ids = ids;
+        Reading { walk, left: self.limit }
     }
 
     pub async fn write(
@@ -50,7 +48,7 @@ impl Items {
     ) -> Result<(), Refusal> {
         let (columns, ids) = match shape.is_table() {
             true => self.find_columns(service, pipe).await?,
-            false => (DataColumns::default(), 1..u64::MAX),
+            false => (DataColumns::default(), self.ids.clone()),
         };
         let names = columns.names();
         let header = [
@@ -79,7 +77,7 @@ impl Items {
         pipe: &Pipe,
     ) -> Result<(DataColumns, Range<u64>), Refusal> {
         let (mut reading, mut columns, mut ids) =
-            (self.read(1..u64::MAX), DataColumns::default(), None);
+            (self.read(self.ids.clone()), DataColumns::default(), None);
         while let Some(items) = reading.next(service).await? {
             if let (Some(first), Some(last)) = (items.first(), items.last()) {
                 ids.get_or_insert(first.id..0).end = last.id + 1;
@@ -97,11 +95,13 @@ impl Items {
 
 impl Reading {
     async fn next(&mut self, service: &Service) -> Result<Option<Vec<ItemInfo>>, Refusal> {
-        match self {
-            Self::Page(items) => Ok(items.take()),
-            Self::Walk(walk) if walk.is_done() => Ok(None),
-            Self::Walk(walk) => Ok(Some(walk.step(service, (Vec::new(), 0), gather).await?.0)),
+        if self.walk.is_done() || self.left == 0 {
+            return Ok(None);
         }
+        let (mut items, _) = self.walk.step(service, (Vec::new(), 0), gather).await?;
+        items.truncate(self.left);
+        self.left -= items.len();
+        Ok(Some(items))
     }
 }
 

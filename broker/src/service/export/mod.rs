@@ -17,7 +17,9 @@ use download::Pipe;
 use items::Items;
 use output::Shape;
 
+use super::cursor::Cursor;
 use super::import::blocking;
+use super::lists::page_size;
 use super::{Call, Perform, Service};
 use crate::actors::QueueHandle;
 
@@ -65,7 +67,8 @@ impl Service {
     }
 
     async fn all_items(&self, queue: QueueHandle, filter: &Filter) -> Result<Items, Refusal> {
-        Ok(Items::Matches(queue, self.criteria(filter).await?))
+        let criteria = self.criteria_in(&queue, filter).await?;
+        Ok(Items { queue, criteria, ids: 1..u64::MAX, limit: usize::MAX })
     }
 }
 
@@ -86,15 +89,18 @@ async fn copy(mut file: impl Read + Send + 'static, pipe: &mut Pipe) -> Result<(
 }
 
 impl Perform<ExportItems> for Service {
-    async fn perform(&self, call: Call<'_>, export: ExportItems) -> Result<Download, Refusal> {
+    async fn perform(&self, _: Call<'_>, export: ExportItems) -> Result<Download, Refusal> {
         let ExportItems { queue, filter, format, bom, limit, cursor } = export;
         let shape = Shape::new(format, bom)?;
-        let items = if limit.is_some() || cursor.is_some() {
-            let list = ListItems { queue, filter, limit, cursor, ..ListItems::default() };
-            Items::Page(self.perform(call, list).await?.items)
-        } else {
-            self.all_items(self.directory.get(&queue)?, &filter).await?
-        };
+        let mut items = self.all_items(self.directory.get(&queue)?, &filter).await?;
+        if limit.is_some() || cursor.is_some() {
+            items.limit = page_size(limit)?;
+        }
+        if let Some(cursor) = cursor {
+            let cursor = Cursor::read(&cursor, false)?;
+            cursor.check_queue(items.queue.name())?;
+            items.ids = cursor.ids();
+        }
         self.downloads.start(Plan::Items(items, shape), shape.format)
     }
 }
