@@ -1,6 +1,5 @@
 //! An actor for each queue, a registry that makes and deletes them, and a scheduler that wakes them.
 
-mod awake;
 mod directory;
 mod queue;
 mod registry;

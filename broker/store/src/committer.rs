@@ -8,11 +8,12 @@ use botq_protocol::Span;
 use botq_protocol::admin::Percentiles;
 use hdrhistogram::Histogram;
 
+use crate::linger::Linger;
 use crate::space::Gauge;
 use crate::sync::channel::{self, Receiver, RecvTimeoutError, Sender};
 use crate::sync::thread::{self, JoinHandle};
 use crate::sync::{Mutex, MutexGuard, OnceLock};
-use crate::{Disk, Linger, Write};
+use crate::{Disk, Write};
 
 /// A commit takes no further work past this size, so that the first in it are not kept waiting.
 const COMMIT_BYTES: usize = 16 * 1024 * 1024;
@@ -178,7 +179,7 @@ impl Shared {
         while !turn.is_stopping
             && let Some(first) = next_job(jobs, &mut linger)
         {
-            turn.gather(first, jobs, &mut writes);
+            linger.busy(turn.gather(first, jobs, &mut writes));
             *lock(&self.turn) = Some(turn);
             let outcome = self.health().and_then(|()| self.commit(&mut writer, &mut writes));
             writes.clear();
@@ -244,7 +245,7 @@ impl Shared {
             turn.committed.drain(..).for_each(|done| done(Err(fault.clone())));
             turn.readers.drain(..).for_each(|done| done(Err(fault.clone())));
             match (!turn.is_stopping).then(|| jobs.recv()) {
-                Some(Ok(first)) => turn.gather(first, jobs, &mut Vec::new()),
+                Some(Ok(first)) => _ = turn.gather(first, jobs, &mut Vec::new()),
                 _ => return Ending::Hung,
             }
         }
@@ -252,8 +253,8 @@ impl Shared {
 }
 
 impl Turn {
-    /// Takes all the work that there is, up to a commit's size.
-    fn gather(&mut self, first: Job, jobs: &Receiver<Job>, writes: &mut Vec<Write>) {
+    /// Takes all the work that there is, up to a commit's size, and gives its size in bytes.
+    fn gather(&mut self, first: Job, jobs: &Receiver<Job>, writes: &mut Vec<Write>) -> usize {
         self.ticks = 0;
         let mut size = 0;
         for job in std::iter::once(first).chain(jobs.try_iter()) {
@@ -270,6 +271,7 @@ impl Turn {
                 break;
             }
         }
+        size
     }
 }
 
@@ -278,7 +280,7 @@ fn next_job(jobs: &Receiver<Job>, linger: &mut Linger) -> Option<Job> {
     while jobs.is_empty() && linger.is_worthwhile() {
         thread::yield_now();
     }
-    jobs.recv().ok().inspect(|_| linger.busy())
+    jobs.recv().ok()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -40,7 +40,6 @@ pub use committer::{CommitStats, Committer};
 pub use disk::{Disk, MemoryDisk, Slice, Write};
 pub use files::Damage;
 pub use folder::{OpenError, sync_folder};
-pub use linger::Linger;
 pub use page::Page;
 pub use queue_store::{Flush, QueueStore};
 pub use reader::Reader;

@@ -73,8 +73,9 @@ impl QueueStore {
         !self.changed.is_empty() || !self.writes.is_empty()
     }
 
-    pub fn flushes_in_flight(&self) -> u64 {
-        self.flushed - self.durable
+    /// Whether a flush is not yet on disk.
+    pub fn is_flushing(&self) -> bool {
+        self.flushed > self.durable
     }
 
     /// Seals all that was recorded since the last flush, if anything was.

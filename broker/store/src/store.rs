@@ -168,7 +168,7 @@ fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenEr
 /// One keyspace for all rows: an idle one would pin old journals, and each costs a memtable.
 fn keyspace_options() -> KeyspaceCreateOptions {
     KeyspaceCreateOptions::default()
-        .max_memtable_size(16 * MIB)
+        .max_memtable_size(8 * MIB)
         .data_block_size_policy(BlockSizePolicy::all(8 * 1024))
         // Packs go to blob files, which compaction does not copy.
         .with_kv_separation(Some(KvSeparationOptions::default()))

@@ -24,8 +24,6 @@ use waiters::Waiters;
 use super::scheduler::{Scheduler, WakeAt};
 use crate::clock;
 
-/// One being synced and one lined up behind it. More would only cut the same changes into more rows.
-const FLUSHES_IN_FLIGHT: u64 = 2;
 /// A queue left alone for this long gives up its cached pages.
 const IDLE: Span = Span::seconds(5);
 
@@ -121,9 +119,9 @@ impl Handler<EndTurn> for QueueActor {
         let now = clock::now();
         self.serve_waiters(now);
         self.end_waits(now);
-        if self.committer.fault().is_none()
-            && self.records().flushes_in_flight() < FLUSHES_IN_FLIGHT
-        {
+        // One flush at a time: a second lined up behind it would take a commit of its own, just
+        // before the callers whom the first one answers come back.
+        if self.committer.fault().is_none() && !self.records().is_flushing() {
             self.flush(context);
         }
         match self.committer.fault() {
@@ -133,7 +131,6 @@ impl Handler<EndTurn> for QueueActor {
             None if self.is_deleted => {}
             None => self.set_alarm(now, context),
         }
-        super::awake::after_turn();
     }
 }
 
@@ -191,7 +188,7 @@ impl QueueActor {
     /// An alarm that rings early does no harm, so a later one is not worth a message.
     fn set_alarm(&mut self, now: Now, context: &Context<Self>) {
         // Work that time brings is held back by a slow disk like any other; `Committed` resumes it.
-        let is_backed_up = self.records().flushes_in_flight() >= FLUSHES_IN_FLIGHT;
+        let is_backed_up = self.records().is_flushing();
         let engine =
             self.queue.next_wake(now).filter(|_| !is_backed_up).map(|span| now.steady + span.0);
         let idle = self.records().has_cache().then_some(self.last_command + IDLE.0);
