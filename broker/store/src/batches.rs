@@ -124,7 +124,8 @@ impl Seek for StoredFile {
     }
 }
 
-#[cfg(test)]
+// loom's types work only inside a model.
+#[cfg(all(test, not(feature = "loom")))]
 mod tests {
     use botq_engine::{Findings, Profile, Progress, Queue, RequestId};
     use botq_protocol::admin::{FileFormat, StartImport};

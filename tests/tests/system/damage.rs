@@ -33,7 +33,7 @@ impl Sample {
             ledger.work(&client, 15, Span::ZERO).await.unwrap();
         }
         for _ in 0..15 {
-            ledger.add(&client, 100, 12_000).await.unwrap();
+            ledger.add(&client, 100, 6_000).await.unwrap();
         }
         let tree = broker.data().join("store/keyspaces/1");
         let list_in_use = |tree: &Path| {
@@ -181,15 +181,16 @@ async fn a_changed_blob_is_found_on_reading_and_costs_only_its_items() {
     let mut sample = Sample::new().await;
     let (blobs, journal) = (Path::new("store/keyspaces/1/blobs/0"), Path::new("store/0.jnl"));
     let mut content = sample.files[blobs].clone();
-    content[8_000_000] ^= 1;
+    content[4_000_000] ^= 1;
     assert_eq!(sample.damage(blobs, Some(content.clone())).await, "found on reading");
 
     // Without the journal there is no second copy.
     sample.files.insert(blobs.into(), content);
     sample.damage(journal, None).await;
     let report = sample.salvage().await;
+    // One pack holds twelve of these items.
     let first_run = &report["losses"][0]["missing_ids"][0];
-    assert!(first_run[1].as_u64().unwrap() - first_run[0].as_u64().unwrap() < 6, "{report}");
+    assert!(first_run[1].as_u64().unwrap() - first_run[0].as_u64().unwrap() < 12, "{report}");
 }
 
 #[tokio::test]
@@ -215,9 +216,9 @@ async fn a_changed_last_commit_is_damage_even_if_the_tables_have_it() {
     broker.create_queue(Ledger::QUEUE, json!({})).await;
     broker.restart().await;
     let (client, journal) = (broker.client().await, broker.data().join("store/0.jnl"));
-    // The add that takes the memtable past 16 MiB is the last.
+    // The add that takes the memtable past 8 MiB is the last.
     for _ in 0..6 {
-        ledger.add(&client, 100, 30_000).await.unwrap();
+        ledger.add(&client, 100, 15_000).await.unwrap();
     }
     let current = broker.data().join("store/keyspaces/1/current");
     eventually("it is flushed", async || std::fs::read(&current).unwrap()[0] > 0).await;
