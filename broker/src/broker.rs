@@ -128,10 +128,10 @@ async fn serve(
         access,
         registry,
         directory,
-        options.date_order,
+        options,
         door,
         stop.clone(),
-    ));
+    )?);
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
 

@@ -11,7 +11,7 @@ use botq_protocol::admin::{Period, Role};
 use botq_store::backup::{Backup, Cursor};
 use botq_store::batches::{self, StoredFile};
 use botq_store::catalog::{self, StoredToken};
-use botq_store::{Budget, Disk, MemoryDisk, Reader, Slice, Write, views};
+use botq_store::{Budget, Chronicle, Disk, MemoryDisk, Reader, Slice, Write};
 
 type Rows = Vec<(Slice, Slice)>;
 
@@ -95,7 +95,7 @@ fn damage(rows: &mut Rows, input: &mut &[u8]) {
 fn read_all(disk: Arc<dyn Disk>, first_page: u64, now: Now) -> Result<(), Fault> {
     catalog::tokens(&*disk)?;
     catalog::last_queue(&*disk)?;
-    views::list(&*disk, "", 100)?;
+    Chronicle::Events.read(&*disk, 0..u64::MAX).try_for_each(|event| event.map(drop))?;
     batches::unfinished_imports(&*disk)?;
     for purge in catalog::unfinished_purges(&*disk)? {
         purge.step(&*disk)?;

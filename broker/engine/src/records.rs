@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use botq_protocol::admin::Event;
 use botq_protocol::{Code, Headers, Refusal};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,8 @@ pub trait Records {
     fn write_batch(&mut self, write: BatchWrite<'_>);
 
     fn put_sheet(&mut self, sheet: &Sheet);
+
+    fn put_event(&mut self, event: &Event);
 
     /// Fills one of the queue's numbered places for answers, or empties it.
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>);

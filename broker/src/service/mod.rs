@@ -15,6 +15,7 @@ mod listing;
 mod lists;
 mod lock;
 mod queues;
+mod shelf;
 mod statistics;
 mod status;
 mod views;
@@ -26,13 +27,15 @@ use std::sync::Arc;
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
 use botq_engine::{Fault, RequestId};
-use botq_protocol::admin::{DateOrder, Operation};
+use botq_protocol::admin::{DateOrder, Operation, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use queues::check_name;
-use tokio::sync::Semaphore;
+use shelf::Shelf;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::Options;
 use crate::actors::{Directory, Registry, Room, from_committer, stopping};
 use crate::door::Door;
 
@@ -54,6 +57,9 @@ pub struct Service {
     /// Turns for the walks that take more than a step.
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
+    views: Shelf<View>,
+    /// Changes after each commit that has events.
+    pub new_events: watch::Receiver<()>,
     /// The (queue, import) of each file that waits to be checked or loaded.
     imports: import::Backlog<(u32, u32)>,
     pub downloads: export::Downloads,
@@ -109,13 +115,16 @@ impl Service {
         access: Access,
         registry: Addr<Registry>,
         directory: Arc<Directory>,
-        date_order: Option<DateOrder>,
+        options: &Options,
         door: Door,
         stop: CancellationToken,
-    ) -> Self {
+    ) -> anyhow::Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self {
-            store,
+        let (tell, new_events) = watch::channel(());
+        store.on_event(move || tell.send_replace(()));
+        Ok(Self {
+            views: Shelf::open("view", &store)?,
+            new_events,
             access,
             registry,
             directory,
@@ -124,13 +133,14 @@ impl Service {
             replies: Budget::new(REPLY_BYTES),
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
             long_walks: Semaphore::new(cores.div_ceil(2)),
-            date_order,
+            date_order: options.date_order,
             imports: Default::default(),
             downloads: Default::default(),
             requests: Budget::new(REQUEST_BYTES),
             door,
             stop,
-        }
+            store,
+        })
     }
 
     /// `bot` is the name that the caller gives; if it is empty, the token's name serves.

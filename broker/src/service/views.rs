@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use botq_engine::{Calendar, Criteria};
 use botq_protocol::admin::{DeleteView, Filter, GetView, ListViews, SaveView, View, ViewList};
-use botq_protocol::{Code, Refusal, Time, limits};
-use botq_store::views;
+use botq_protocol::{Refusal, Time};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use super::queues::check_name;
 use super::{Call, Perform, Service};
 use crate::actors::QueueHandle;
-use crate::actors::commit;
 
 /// Few enough for a reply, however long their filters are.
 const VIEWS_PER_PAGE: usize = 16;
@@ -23,8 +21,8 @@ impl Service {
         let mut criteria = Criteria::default();
         criteria.add(filter, &self.calendar(filter, None)?)?;
         if let Some(name) = &filter.view {
-            let view = self.view(name).await?.filter;
-            let added = criteria.add(&view, &self.calendar(&view, filter.time_zone.as_deref())?);
+            let view = &self.views.require(name)?.filter;
+            let added = criteria.add(view, &self.calendar(view, filter.time_zone.as_deref())?);
             added.map_err(|why| why.at(format_args!("view {name:?}")))?;
         }
         Ok(Arc::new(criteria))
@@ -52,22 +50,9 @@ impl Service {
             order: filter.date_order.or(self.date_order),
         })
     }
-
-    async fn view(&self, name: &str) -> Result<View, Refusal> {
-        check_size(name)?;
-        let wanted = name.to_string();
-        self.read(move |disk| views::get(&*disk, &wanted)).await?.ok_or_else(|| {
-            let message = format!("there is no view {name:?}; `botq admin view list` shows them");
-            Refusal::new(Code::NotFound, message)
-        })
-    }
 }
 
-fn check_size(name: &str) -> Result<(), Refusal> {
-    Refusal::check_limit("the view name's size in bytes", name.len(), limits::NAME_BYTES)
-}
-
-fn time_zone(name: &str) -> Result<TimeZone, Refusal> {
+pub(super) fn time_zone(name: &str) -> Result<TimeZone, Refusal> {
     DateTimeParser::new().parse_time_zone(name.trim()).map_err(|_| {
         Refusal::invalid(format!(
             "time_zone: \"{name:.64}\" is not a time zone such as Europe/Berlin, UTC or +01:00"
@@ -88,7 +73,9 @@ impl Perform<SaveView> for Service {
         self.criteria(&filter).await?;
         let view = View { name, filter, saved: Time::now(), saved_by: call.caller.name().into() };
         if !dry_run {
-            commit(self.store.committer(), vec![views::put(&view)]).await?;
+            let mut turn = self.views.turn().await;
+            turn.put(&view.name, view.clone());
+            turn.commit().await?;
         }
         Ok(view)
     }
@@ -96,29 +83,25 @@ impl Perform<SaveView> for Service {
 
 impl Perform<GetView> for Service {
     async fn perform(&self, _: Call<'_>, get: GetView) -> Result<View, Refusal> {
-        self.view(&get.name).await
+        self.views.require(&get.name).map(Arc::unwrap_or_clone)
     }
 }
 
 impl Perform<DeleteView> for Service {
     async fn perform(&self, _: Call<'_>, delete: DeleteView) -> Result<View, Refusal> {
-        let view = self.view(&delete.name).await?;
+        let mut turn = self.views.turn().await;
+        let view = self.views.require(&delete.name)?;
         if !delete.dry_run {
-            commit(self.store.committer(), vec![views::delete(&view.name)]).await?;
+            turn.delete(&view.name);
+            turn.commit().await?;
         }
-        Ok(view)
+        Ok(Arc::unwrap_or_clone(view))
     }
 }
 
 impl Perform<ListViews> for Service {
     async fn perform(&self, _: Call<'_>, list: ListViews) -> Result<ViewList, Refusal> {
-        let after = list.cursor.unwrap_or_default();
-        check_size(&after)?;
-        let views = self.read(move |disk| views::list(&*disk, &after, VIEWS_PER_PAGE + 1));
-        let mut views = views.await?;
-        let has_more = views.len() > VIEWS_PER_PAGE;
-        views.truncate(VIEWS_PER_PAGE);
-        let next = views.last().filter(|_| has_more).map(|last| last.name.clone());
-        Ok(ViewList { views, next })
+        let (views, next) = self.views.page(list.cursor.as_deref(), VIEWS_PER_PAGE);
+        Ok(ViewList { views: views.into_iter().map(Arc::unwrap_or_clone).collect(), next })
     }
 }

@@ -8,6 +8,7 @@ use botq_engine::Fault;
 use fjall::Readable;
 pub use fjall::Slice;
 
+use crate::chronicle::number_appended;
 use crate::files::Blame;
 
 /// Puts a row, or deletes it if there is no value.
@@ -96,6 +97,8 @@ pub struct MemoryDisk(RwLock<BTreeMap<Slice, Slice>>);
 
 impl MemoryDisk {
     pub fn commit(&self, writes: impl IntoIterator<Item = Write>) {
+        let mut writes = Vec::from_iter(writes);
+        number_appended(&mut writes, self).expect("the counters are as they were written");
         let mut rows = self.0.write().unwrap_or_else(PoisonError::into_inner);
         for Write { key, value } in writes {
             match value {

@@ -17,8 +17,14 @@ pub enum Table {
     Token = 2,
     /// (queue): it is deleted, and its rows are still to be removed.
     Purge = 3,
-    /// (name)
-    View = 8,
+    /// (the table of a chronicle): the last id given out in it.
+    LastEvent = 4,
+    /// (id)
+    Event = 5,
+    /// (id)
+    Audit = 6,
+    /// (kind, a zero byte, name)
+    Document = 8,
     /// (queue)
     Profile = 16,
     /// (queue)

@@ -8,12 +8,13 @@ use botq_engine::{
     Progress, Records, Sheet, ids_of, page_of, slot_of,
 };
 use botq_protocol::Headers;
+use botq_protocol::admin::Event;
 use hashbrown::HashMap;
 
 use crate::cache::{Cached, PageCache};
 use crate::key::{self, Table};
 use crate::pack::Pack;
-use crate::{Budget, Disk, Page, Reader, Slice, Write, row};
+use crate::{Budget, Chronicle, Disk, Page, Reader, Slice, Write, row};
 
 const DELETES_PER_STEP: usize = 2000;
 
@@ -275,6 +276,10 @@ impl Records for QueueStore {
         let [kind, number] = sheet.name();
         let key = Table::Sheet.key(&[self.reader.queue, kind, number]);
         self.write(Write::put(key, row::compact(sheet)));
+    }
+
+    fn put_event(&mut self, event: &Event) {
+        self.writes.push(Chronicle::Events.append(event));
     }
 
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>) {

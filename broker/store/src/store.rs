@@ -18,7 +18,7 @@ use crate::mark::{Mark, Position};
 use crate::reclaim::Reclaimer;
 use crate::space::Gauge;
 use crate::sync::thread::JoinHandle;
-use crate::writer::Writer;
+use crate::writer::{Listener, Writer};
 use crate::{Committer, Disk, OpenError, Space, row};
 
 const MIB: u64 = 1024 * 1024;
@@ -48,6 +48,7 @@ pub struct Store {
     gauge: Arc<Gauge>,
     database: Database,
     folder: Arc<Folder>,
+    on_event: Arc<Listener>,
 }
 
 impl Store {
@@ -77,7 +78,7 @@ impl Store {
             open()?
         };
         let (database, gauge) = (writer.database.clone(), writer.gauge.clone());
-        let disk = Arc::new(writer.latest.clone());
+        let (disk, on_event) = (Arc::new(writer.latest.clone()), writer.on_event.clone());
         let (committer, watchdog) =
             Committer::start(writer, gauge.clone(), options.commit_timeout)?;
         Ok(Self {
@@ -88,6 +89,7 @@ impl Store {
             gauge,
             database,
             folder,
+            on_event,
         })
     }
 
@@ -99,6 +101,12 @@ impl Store {
     /// reader knows to be settled; others need a [snapshot](Committer::snapshot).
     pub fn disk(&self) -> Arc<dyn Disk> {
         self.disk.clone()
+    }
+
+    /// Has the committing thread call `listener` after each commit that appended to a chronicle.
+    /// Only the first listener counts.
+    pub fn on_event(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.on_event.get_or_init(|| Box::new(listener));
     }
 
     pub fn disk_bytes(&self) -> Result<u64, Fault> {
@@ -159,6 +167,7 @@ fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenEr
             .truncate(false)
             .open(folder.join(MARK))?,
         bytes_since_look: 0,
+        on_event: Arc::default(),
     };
     // fjall has synced the journal, and what it recovered from there is about to be shown.
     writer.sync_mark()?;

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use botq_engine::Fault;
 use fjall::PersistMode;
 
+use crate::chronicle::number_appended;
 use crate::committer::Medium;
 use crate::disk::Fjall;
 use crate::key::Table;
@@ -17,6 +18,8 @@ use crate::{Disk, Write, files, row, sync_folder};
 /// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
 const BYTES_PER_LOOK: usize = 1024 * 1024;
 
+pub(crate) type Listener = OnceLock<Box<dyn Fn() + Send + Sync>>;
+
 pub(crate) struct Writer {
     pub database: fjall::Database,
     pub latest: Fjall,
@@ -25,6 +28,7 @@ pub(crate) struct Writer {
     pub mark: Mark,
     pub mark_file: File,
     pub bytes_since_look: usize,
+    pub on_event: Arc<Listener>,
 }
 
 impl Writer {
@@ -54,6 +58,7 @@ impl Medium for Writer {
     }
 
     fn write_synced(&mut self, writes: &mut Vec<Write>) -> Result<(), Fault> {
+        let has_events = number_appended(writes, &self.latest)?;
         let position = &mut self.mark.position;
         for write in writes.iter() {
             self.bytes_since_look += write.size();
@@ -85,6 +90,9 @@ impl Medium for Writer {
         batch.commit().map_err(|error| self.latest.blame.fault(error))?;
         if has_deleted {
             self.gauge.note_deletion();
+        }
+        if has_events && let Some(listener) = self.on_event.get() {
+            listener();
         }
         Ok(())
     }

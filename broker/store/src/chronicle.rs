@@ -1,0 +1,85 @@
+//! The two lists of events that only grow at their end.
+//!
+//! An event is handed over without an id, among the writes of its cause. The committer numbers it,
+//! so ids have no gaps and follow the order of commits, whichever thread the causes ran on.
+
+use std::ops::Range;
+
+use botq_engine::Fault;
+use botq_protocol::admin::Event;
+
+use crate::key::Table;
+use crate::{Disk, Slice, Write, row};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Chronicle {
+    Events,
+    Audit,
+}
+
+impl Chronicle {
+    fn table(self) -> Table {
+        match self {
+            Self::Events => Table::Event,
+            Self::Audit => Table::Audit,
+        }
+    }
+
+    fn key(self, id: u64) -> Slice {
+        self.table().key_with(&[], &id.to_be_bytes())
+    }
+
+    fn counter(self) -> Slice {
+        Table::LastEvent.key(&[self.table() as u32])
+    }
+
+    pub fn append(self, event: &Event) -> Write {
+        Write::put(self.table().key(&[]), row::json(event))
+    }
+
+    /// Writes over the stored event with this one's id.
+    pub fn replace(self, event: &Event) -> Write {
+        Write::put(self.key(event.id), row::json(event))
+    }
+
+    pub fn delete(self, id: u64) -> Write {
+        Write::delete(self.key(id))
+    }
+
+    /// 0 while there has been no event.
+    pub fn last_id(self, disk: &dyn Disk) -> Result<u64, Fault> {
+        disk.get(&self.counter())?.map_or(Ok(0), |value| row::from_compact(&value))
+    }
+
+    /// Oldest first.
+    pub fn read(
+        self,
+        disk: &dyn Disk,
+        ids: Range<u64>,
+    ) -> impl Iterator<Item = Result<Event, Fault>> + use<> {
+        disk.rows(self.key(ids.start.min(ids.end))..self.key(ids.end)).map(|row| {
+            let (key, value) = row?;
+            let id = key[1..].try_into().map_err(|why| row::damaged("an event's key", why))?;
+            Ok(Event { id: u64::from_be_bytes(id), ..row::from_json(&value)? })
+        })
+    }
+}
+
+/// Gives the appended events among `writes` the ids after those on `disk`. True if there were any.
+pub(crate) fn number_appended(writes: &mut Vec<Write>, disk: &dyn Disk) -> Result<bool, Fault> {
+    let before = writes.len();
+    for chronicle in [Chronicle::Events, Chronicle::Audit] {
+        let is_appended = |write: &&mut Write| *write.key == [chronicle.table() as u8];
+        let mut appended = writes.iter_mut().filter(is_appended).peekable();
+        if appended.peek().is_none() {
+            continue;
+        }
+        let mut id = chronicle.last_id(disk)?;
+        for write in appended {
+            id += 1;
+            write.key = chronicle.key(id);
+        }
+        writes.push(Write::put(chronicle.counter(), row::compact(&id)));
+    }
+    Ok(writes.len() > before)
+}
