@@ -123,6 +123,9 @@ async fn serve(
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
     let (registry, directory) = recovered?;
+    let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
+    let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
+    let options = &Options { listen: address, http: http_address, ..options.clone() };
     let service = Arc::new(Service::new(
         store.clone(),
         access,
@@ -132,8 +135,6 @@ async fn serve(
         door,
         stop.clone(),
     )?);
-    let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
-    let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
 
     let tasks = TaskTracker::new();
     tasks.spawn_local(service.clone().run_imports()?);

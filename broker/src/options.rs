@@ -20,6 +20,8 @@ pub struct Options {
     pub commit_timeout: Duration,
     /// How filters read `09/03/2027`, unless they say so themselves.
     pub date_order: Option<DateOrder>,
+    /// Where people reach the HTTP port, such as `https://botq.example.com`, if not at its address.
+    pub public_url: Option<String>,
 }
 
 impl Options {
@@ -33,6 +35,14 @@ impl Options {
             disk_reserve: None,
             commit_timeout: botq_store::StoreOptions::default().commit_timeout,
             date_order: None,
+            public_url: None,
+        }
+    }
+
+    pub(crate) fn console_url(&self) -> String {
+        match &self.public_url {
+            Some(url) => url.trim_end_matches('/').into(),
+            None => format!("http://{}", self.http),
         }
     }
 }

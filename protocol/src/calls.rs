@@ -126,7 +126,7 @@ crate::archived! {
     }
 
     /// Where an action left the item.
-    #[derive(Copy, Serialize, Deserialize)]
+    #[derive(Copy, Serialize, Deserialize, schemars::JsonSchema)]
     pub struct Receipt {
         pub state: State,
         /// When a deferred item returns, or the lease of a locked one ends.

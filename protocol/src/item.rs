@@ -36,7 +36,7 @@ impl State {
 }
 
 crate::archived! {
-    #[derive(Default, Serialize, Deserialize)]
+    #[derive(Default, Serialize, Deserialize, schemars::JsonSchema)]
     #[serde(default, deny_unknown_fields)]
     pub struct Failure {
         pub kind: FailureKind,

@@ -75,6 +75,9 @@ pub mod headers {
 
     use crate::Headers;
 
+    /// For `#[schemars(with)]`.
+    pub type Object = std::collections::BTreeMap<String, String>;
+
     pub fn serialize<S: Serializer>(headers: &Headers, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(headers.iter().map(|(name, value)| (name, value)))
     }

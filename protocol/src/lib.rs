@@ -11,6 +11,7 @@ pub mod json;
 pub mod limits;
 mod message;
 mod refusal;
+mod schema;
 mod settings;
 mod time;
 mod token;
@@ -42,7 +43,7 @@ macro_rules! names {
     ($($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* })*) => {$(
         $crate::archived! {
             #[derive(Copy, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-            #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+            #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray, schemars::JsonSchema)]
             #[serde(rename_all = "snake_case")]
             #[strum(serialize_all = "snake_case")]
             $(#[$meta])*

@@ -34,7 +34,7 @@ crate::names! {
 
 crate::archived! {
     /// The broker's "no", with a message that says what to do next.
-    #[derive(Serialize, Deserialize, thiserror::Error)]
+    #[derive(Serialize, Deserialize, schemars::JsonSchema, thiserror::Error)]
     #[error("{message}")]
     pub struct Refusal {
         pub code: Code,

@@ -40,6 +40,9 @@ pub struct ServeOptions {
     /// How filters read 09/03/2027 [default: they refuse a date that reads two ways]
     #[arg(long, value_name = "dmy|mdy")]
     date_order: Option<DateOrder>,
+    /// Where people reach the HTTP port, for links and the broker's own certificate [default: its address]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<PublicUrl>,
 }
 
 impl ServeOptions {
@@ -52,6 +55,7 @@ impl ServeOptions {
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             http: self.http.or(file.http).unwrap_or(DEFAULT_HTTP),
             date_order: self.date_order.or(file.date_order),
+            public_url: self.public_url.or(file.public_url).map(|url| url.0),
             disk_reserve: self.disk_reserve.or(file.disk_reserve).map(|size| size.as_u64()),
             commit_timeout: commit_timeout.map_or(usual.commit_timeout, Into::into),
             ..usual
@@ -62,6 +66,33 @@ impl ServeOptions {
         let file: Self = TomlFile::read(path)?.parse()?;
         // From the file's folder, so that a broker started elsewhere does not come up empty.
         Ok(Self { data: file.data.map(|data| path.with_file_name("").join(data)), ..file })
+    }
+}
+
+/// A scheme, a host and perhaps a port, written as a browser writes an origin.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+struct PublicUrl(String);
+
+impl TryFrom<String> for PublicUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl std::str::FromStr for PublicUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let origin = reqwest::Url::parse(text).ok().and_then(|url| {
+            let origin = url.origin().ascii_serialization();
+            let is_bare = url.as_str().strip_suffix('/') == Some(&origin);
+            (is_bare && matches!(url.scheme(), "http" | "https")).then_some(origin)
+        });
+        let advice = "write a scheme, a host and perhaps a port, such as https://botq.example.com";
+        origin.map(Self).ok_or_else(|| advice.into())
     }
 }
 

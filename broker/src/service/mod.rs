@@ -50,6 +50,7 @@ pub struct Service {
     registry: Addr<Registry>,
     directory: Arc<Directory>,
     started: Time,
+    console_url: String,
     backups: Arc<backup::Backups>,
     replies: Budget,
     /// Limits the threads that read snapshots, so that they leave the bots their cores.
@@ -129,6 +130,7 @@ impl Service {
             registry,
             directory,
             started: Time::now(),
+            console_url: options.console_url(),
             backups: Arc::default(),
             replies: Budget::new(REPLY_BYTES),
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),

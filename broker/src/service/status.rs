@@ -3,6 +3,13 @@ use botq_protocol::admin::{BrokerStatus, Counts, GetStatus};
 
 use super::{Call, Perform, Service};
 
+impl Service {
+    /// The scheme, host and port at which people reach the console, for `/console/...` to follow.
+    pub fn console_url(&self) -> &str {
+        &self.console_url
+    }
+}
+
 impl Perform<GetStatus> for Service {
     async fn perform(&self, _: Call<'_>, _: GetStatus) -> Result<BrokerStatus, Refusal> {
         let queues = self.directory.list(None, usize::MAX);

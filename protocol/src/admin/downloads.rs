@@ -12,7 +12,7 @@ impl Export for ExportRejects {}
 
 /// Exports all items that match, by id: from a list's `cursor` if given, and up to `limit`, which
 /// beside a cursor is 100 if absent.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct ExportItems {
     pub queue: String,
     #[serde(flatten)]

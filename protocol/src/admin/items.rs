@@ -27,6 +27,7 @@ super::replies! {
         pub priority: Priority,
         pub tags: Vec<String>,
         #[serde(with = "json::headers")]
+        #[schemars(with = "json::headers::Object")]
         pub headers: Headers,
         pub status: Option<String>,
         /// Attempts used, and the one under way.

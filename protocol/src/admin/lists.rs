@@ -8,7 +8,7 @@ use super::{Counts, Filter, ItemInfo};
 macro_rules! with_filter {
     ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
         pub struct $name {
             $($fields)*
             #[serde(flatten)]

@@ -15,6 +15,7 @@ mod queues;
 mod statistics;
 mod views;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -39,8 +40,8 @@ crate::names! {
 }
 
 /// One row of [`for_each_operation`](crate::for_each_operation).
-pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
-    type Reply: Serialize + DeserializeOwned + Send + 'static;
+pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
+    type Reply: Serialize + DeserializeOwned + JsonSchema + Send + 'static;
     /// Its name on the binary protocol.
     const NAME: &str;
     /// The least role that may call it.
@@ -131,7 +132,7 @@ for_each_operation!(declare);
 /// Declares an operation's arguments: a misspelt field is refused, not passed over.
 macro_rules! arguments {
     ($($item:item)*) => {$(
-        #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields)]
         $item
     )*};
@@ -140,7 +141,7 @@ macro_rules! arguments {
 /// Declares a reply: a client passes over fields that are newer than itself.
 macro_rules! replies {
     ($($item:item)*) => {$(
-        #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         $item
     )*};
 }

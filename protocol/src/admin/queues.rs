@@ -7,10 +7,11 @@ use crate::{Settings, SettingsPatch, State, Time, When};
 macro_rules! settings_operations {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
         pub struct $name {
             pub queue: String,
             #[serde(flatten)]
+            #[schemars(schema_with = "crate::schema::settings_patch")]
             pub settings: SettingsPatch,
         }
     )*};
