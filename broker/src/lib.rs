@@ -15,11 +15,14 @@ mod admin;
 mod broker;
 pub mod cli;
 mod clock;
+pub mod cron;
 mod door;
 mod http;
+mod mail;
 mod options;
 mod service;
 mod wire;
 
 pub use broker::Broker;
+pub use mail::{MailOptions, MailSecurity, Password};
 pub use options::Options;

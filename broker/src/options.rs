@@ -2,6 +2,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use botq_protocol::Span;
 use botq_protocol::admin::DateOrder;
 
 /// How to run a [`Broker`](crate::Broker).
@@ -20,6 +21,12 @@ pub struct Options {
     pub commit_timeout: Duration,
     /// How filters read `09/03/2027`, unless they say so themselves.
     pub date_order: Option<DateOrder>,
+    /// If absent, no mail is sent.
+    pub mail: Option<crate::MailOptions>,
+    /// How long events are kept.
+    pub keep_events: Span,
+    /// How many are kept at most.
+    pub max_events: u64,
     /// Where people reach the HTTP port, such as `https://botq.example.com`, if not at its address.
     pub public_url: Option<String>,
 }
@@ -35,6 +42,9 @@ impl Options {
             disk_reserve: None,
             commit_timeout: botq_store::StoreOptions::default().commit_timeout,
             date_order: None,
+            mail: None,
+            keep_events: Span::days(30),
+            max_events: 1_000_000,
             public_url: None,
         }
     }

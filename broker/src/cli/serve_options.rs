@@ -40,6 +40,15 @@ pub struct ServeOptions {
     /// How filters read 09/03/2027 [default: they refuse a date that reads two ways]
     #[arg(long, value_name = "dmy|mdy")]
     date_order: Option<DateOrder>,
+    /// Delete events that are older, once rules have read them [default: 30d]
+    #[arg(long, value_name = "SPAN")]
+    keep_events: Option<Span>,
+    /// Delete the oldest events beyond this many, once rules have read them [default: 1000000]
+    #[arg(long, value_name = "N")]
+    max_events: Option<u64>,
+    /// In the file alone, since other users can read a command line.
+    #[arg(skip)]
+    mail: Option<crate::MailOptions>,
     /// Where people reach the HTTP port, for links and the broker's own certificate [default: its address]
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
@@ -55,6 +64,9 @@ impl ServeOptions {
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             http: self.http.or(file.http).unwrap_or(DEFAULT_HTTP),
             date_order: self.date_order.or(file.date_order),
+            keep_events: self.keep_events.or(file.keep_events).unwrap_or(usual.keep_events),
+            max_events: self.max_events.or(file.max_events).unwrap_or(usual.max_events),
+            mail: file.mail,
             public_url: self.public_url.or(file.public_url).map(|url| url.0),
             disk_reserve: self.disk_reserve.or(file.disk_reserve).map(|size| size.as_u64()),
             commit_timeout: commit_timeout.map_or(usual.commit_timeout, Into::into),
@@ -63,7 +75,10 @@ impl ServeOptions {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let file: Self = TomlFile::read(path)?.parse()?;
+        let mut file: Self = TomlFile::read(path)?.parse()?;
+        if let Some(ca_file) = file.mail.as_mut().and_then(|mail| mail.ca_file.as_mut()) {
+            *ca_file = path.with_file_name("").join(&ca_file);
+        }
         // From the file's folder, so that a broker started elsewhere does not come up empty.
         Ok(Self { data: file.data.map(|data| path.with_file_name("").join(data)), ..file })
     }

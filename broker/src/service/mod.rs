@@ -7,6 +7,7 @@ mod backup;
 mod batches;
 mod cursor;
 mod disk;
+mod events;
 mod export;
 mod import;
 mod item_info;
@@ -14,7 +15,9 @@ mod items;
 mod listing;
 mod lists;
 mod lock;
+mod outbox;
 mod queues;
+mod ring;
 mod shelf;
 mod statistics;
 mod status;
@@ -30,6 +33,7 @@ use botq_engine::{Fault, RequestId};
 use botq_protocol::admin::{DateOrder, Operation, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
+pub use outbox::Setback;
 pub use queues::check_name;
 use shelf::Shelf;
 use tokio::sync::{Semaphore, watch};
@@ -59,6 +63,7 @@ pub struct Service {
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
     views: Shelf<View>,
+    outbox: outbox::Outbox,
     /// Changes after each commit that has events.
     pub new_events: watch::Receiver<()>,
     /// The (queue, import) of each file that waits to be checked or loaded.
@@ -125,6 +130,7 @@ impl Service {
         store.on_event(move || tell.send_replace(()));
         Ok(Self {
             views: Shelf::open("view", &store)?,
+            outbox: outbox::Outbox::open(&*store.disk(), options)?,
             new_events,
             access,
             registry,

@@ -42,7 +42,11 @@ impl Service {
     }
 
     /// `zone` serves if the filter has none of its own.
-    fn calendar(&self, filter: &Filter, zone: Option<&str>) -> Result<Calendar, Refusal> {
+    pub(super) fn calendar(
+        &self,
+        filter: &Filter,
+        zone: Option<&str>,
+    ) -> Result<Calendar, Refusal> {
         let zone = filter.time_zone.as_deref().or(zone);
         Ok(Calendar {
             now: Time::now(),

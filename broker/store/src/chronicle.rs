@@ -51,6 +51,22 @@ impl Chronicle {
         disk.get(&self.counter())?.map_or(Ok(0), |value| row::from_compact(&value))
     }
 
+    fn floor(self) -> Slice {
+        Table::LastEvent.key(&[self.table() as u32, 0])
+    }
+
+    /// Deletes the oldest events, whose `ids` these are.
+    pub fn trim(self, ids: Range<u64>) -> impl Iterator<Item = Write> {
+        let floor = Write::put(self.floor(), row::compact(&ids.end));
+        ids.map(move |id| self.delete(id)).chain([floor])
+    }
+
+    /// The ids that have been given out and not trimmed. A scan would walk all tombstones to tell.
+    pub fn kept(self, disk: &dyn Disk) -> Result<Range<u64>, Fault> {
+        let first = disk.get(&self.floor())?.map_or(Ok(1), |value| row::from_compact(&value))?;
+        Ok(first..self.last_id(disk)? + 1)
+    }
+
     /// Oldest first.
     pub fn read(
         self,

@@ -17,7 +17,7 @@ pub enum Table {
     Token = 2,
     /// (queue): it is deleted, and its rows are still to be removed.
     Purge = 3,
-    /// (the table of a chronicle): the last id given out in it.
+    /// (the table of a chronicle): the last id given out in it. With a 0 after it: the first kept.
     LastEvent = 4,
     /// (id)
     Event = 5,

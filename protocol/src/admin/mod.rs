@@ -6,12 +6,14 @@ mod batches;
 mod broker;
 mod downloads;
 mod event;
+mod events;
 mod filter;
 mod import_options;
 mod imports;
 mod items;
 mod lists;
 mod queues;
+mod rules;
 mod statistics;
 mod views;
 
@@ -25,12 +27,14 @@ pub use batches::*;
 pub use broker::*;
 pub use downloads::*;
 pub use event::*;
+pub use events::*;
 pub use filter::*;
 pub use import_options::*;
 pub use imports::*;
 pub use items::*;
 pub use lists::*;
 pub use queues::*;
+pub use rules::*;
 pub use statistics::*;
 pub use views::*;
 
@@ -73,6 +77,8 @@ macro_rules! for_each_operation {
             GetView -> View, "view.show", Viewer, GET "/v1/views/{name}";
             SaveView -> View, "view.save", Editor, PUT "/v1/views/{name}";
             DeleteView -> View, "view.delete", Editor, DELETE "/v1/views/{name}";
+            ListEvents -> EventPage, "event.list", Viewer, GET "/v1/events";
+            ListOutcomes -> OutcomeList, "rule.outcomes", Admin, GET "/v1/outcomes";
             GetStatistics -> Statistics, "queue.stats", Viewer, GET "/v1/queues/{queue}/stats";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
             ListAllItems -> ItemPage, "item.list_all", Viewer, GET "/v1/items";

@@ -20,6 +20,11 @@ pub struct Calendar {
 }
 
 impl Calendar {
+    /// The milliseconds that the text of the filter `name` stands for.
+    pub fn times(&self, name: &str, text: &str) -> Result<Range<i64>, Refusal> {
+        self.range(&Source { name, text })
+    }
+
     /// In milliseconds, as [`Time`] is.
     pub(super) fn range(&self, source: &Source) -> Result<Range<i64>, Refusal> {
         bounds::range(source, |sign, text| {

@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 pub struct Needle(Box<Finder<'static>>);
 
 impl Needle {
-    pub(super) fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         let mut folded = Vec::new();
         fold(text.as_bytes(), &mut folded);
         Self(Box::new(Finder::new(&folded).into_owned()))

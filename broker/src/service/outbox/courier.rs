@@ -1,0 +1,126 @@
+//! Tries the jobs that are due, and records what came of them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use botq_engine::Fault;
+use botq_protocol::admin::ActionState;
+use botq_protocol::{Code, Refusal, Span, Time};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use super::{JOBS, Job, Lanes, Parcel, Setback, Task, name_of};
+use crate::cli::table::shorten;
+use crate::cli::text::escape;
+use crate::service::Service;
+
+const FIRST_BACKOFF: Span = Span::seconds(1);
+const LONGEST_BACKOFF: Span = Span::minutes(5);
+/// About three days' worth. Counted, not timed, so that neither downtime nor the clock ends a job.
+const MOST_TRIES: u32 = 870;
+/// After a setback, so that a dead receiver costs one try a second however many jobs it has.
+const REST: Duration = Duration::from_secs(1);
+/// Each holds a descriptor. The broker's own lanes, whose names start with `/`, always get a turn.
+const LANES_AT_ONCE: usize = 32;
+/// How long a stop waits for the tries under way, which would otherwise be repeated.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+impl Service {
+    pub async fn run_outbox(self: Arc<Self>) {
+        let mut changes = self.outbox.lanes.subscribe();
+        let (mut busy, mut under_way) = (HashSet::new(), FuturesUnordered::new());
+        while self.fault().is_none() {
+            let (mut due, mut pause) = (Vec::new(), Duration::MAX);
+            self.outbox.lanes.send_if_modified(|lanes| {
+                (due, pause) = take_due(lanes, &mut busy, Time::now());
+                false
+            });
+            under_way.extend(due.into_iter().map(|(lane, id)| self.take_turn(lane, id)));
+            tokio::select! {
+                Some(lane) = under_way.next() => drop(busy.remove(&lane)),
+                _ = changes.changed() => {}
+                () = tokio::time::sleep(pause) => {}
+                () = self.stop.cancelled() => break,
+            }
+        }
+        _ = tokio::time::timeout(FAREWELL, under_way.count()).await;
+    }
+
+    async fn take_turn(&self, lane: String, id: u64) -> String {
+        // After a storage fault the job is still on disk for the next start.
+        if let Ok(ActionState::Waiting) = self.try_job(id).await {
+            self.stop.run_until_cancelled(tokio::time::sleep(REST)).await;
+        }
+        lane
+    }
+
+    async fn try_job(&self, id: u64) -> Result<ActionState, Refusal> {
+        let missing = || Fault(format!("job {id} of the outbox is missing"));
+        let job = JOBS.get(&*self.store.disk(), &name_of(id));
+        let job = job.and_then(|job| job.ok_or_else(missing));
+        let mut job = job.inspect_err(|fault| self.store.committer().fail(fault.clone()))?;
+        let mut parcel = Parcel::default();
+        let key = format!("{:032x}", job.key);
+        let result = match &job.task {
+            Task::Mail(mail) => async { self.outbox.mailer()?.send(&key, mail).await }.await,
+        };
+        job.note(result);
+        self.outbox.record(&mut parcel, &job);
+        self.post(parcel).await.map(|()| job.outcome.state)
+    }
+}
+
+/// Takes the first job of each idle lane if it is due, and tells how long it is until another is.
+fn take_due(
+    lanes: &mut Lanes,
+    busy: &mut HashSet<String>,
+    now: Time,
+) -> (Vec<(String, u64)>, Duration) {
+    let (mut due, mut pause) = (Vec::new(), Duration::MAX);
+    lanes.retain(|lane, jobs| {
+        let has_turn =
+            !busy.contains(lane) && (busy.len() < LANES_AT_ONCE || lane.starts_with('/'));
+        if let Some(&(time, id)) = jobs.first().filter(|_| has_turn) {
+            // A longer wait means that the clock was set back.
+            if time <= now || time > now + LONGEST_BACKOFF {
+                jobs.pop_first();
+                busy.insert(lane.clone());
+                due.push((lane.clone(), id));
+            } else {
+                pause = pause.min(time.since(now).into());
+            }
+        }
+        !jobs.is_empty()
+    });
+    (due, pause)
+}
+
+impl Job {
+    fn note(&mut self, result: Result<String, Setback>) {
+        let outcome = &mut self.outcome;
+        outcome.tries = outcome.tries.saturating_add(1);
+        let may_retry = outcome.tries < MOST_TRIES || outcome.rule.is_none();
+        let (state, message) = match result {
+            Ok(message) => (ActionState::Done, message),
+            Err(Setback::Passing(why)) if may_retry => (ActionState::Waiting, why),
+            Err(Setback::Passing(why) | Setback::Final(why)) => (ActionState::Failed, why),
+        };
+        let backoff = Span(FIRST_BACKOFF.0 << (outcome.tries - 1).min(16)).min(LONGEST_BACKOFF);
+        outcome.next_try = (state == ActionState::Waiting).then(|| Time::now() + backoff);
+        (outcome.state, outcome.message) = (state, shorten(&message, 500));
+        if state == ActionState::Failed || state == ActionState::Waiting && outcome.tries == 1 {
+            let line = format!("{} {}: {}", outcome.action, outcome.target, outcome.message);
+            tracing::warn!("action {} ({state}), {}", outcome.id, escape(&line));
+        }
+    }
+}
+
+impl From<Refusal> for Setback {
+    fn from(Refusal { code, message }: Refusal) -> Self {
+        match code {
+            Code::DiskFull | Code::StorageFault | Code::Unavailable => Self::Passing(message),
+            _ => Self::Final(message),
+        }
+    }
+}

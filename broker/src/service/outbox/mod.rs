@@ -1,0 +1,176 @@
+//! What the broker has promised to do: mails, and the actions of rules.
+//!
+//! A job is stored in the commit of its cause, and deleted in the commit of its outcome. Each
+//! receiver has a lane with one job under way, so that a dead receiver holds up no other.
+
+mod courier;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Context;
+use botq_protocol::admin::{ActionOutcome, ActionState, ListOutcomes, OutcomeList};
+use botq_protocol::{Code, Refusal, Time};
+use botq_store::{Disk, Documents, Write};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::ring::{Ring, parse_cursor};
+use super::{Call, Perform, Service};
+use crate::Options;
+use crate::actors::from_committer;
+use crate::mail::{Mail, Mailer, mailbox};
+
+const JOBS: Documents<Job> = Documents::new("outbox");
+const OUTCOMES_KEPT: u64 = 100_000;
+/// The lane of the mail that no rule sends.
+const OWN_MAIL: &str = "/mail";
+
+/// When each waiting job is due, and its id. A job that has not been tried is due at time 0, so that
+/// those keep their order whatever the clock does.
+type Lanes = BTreeMap<String, BTreeSet<(Time, u64)>>;
+
+pub struct Outbox {
+    lanes: watch::Sender<Lanes>,
+    outcomes: Ring<ActionOutcome>,
+    mailer: Option<Mailer>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub outcome: ActionOutcome,
+    /// Random, and the same in each try, so that the receiver can tell a repeat.
+    pub key: u128,
+    lane: String,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Mail(Mail),
+}
+
+/// Why a try did not succeed.
+pub enum Setback {
+    Passing(String),
+    Final(String),
+}
+
+/// Jobs, and whatever else must be in the same commit.
+#[derive(Default)]
+pub struct Parcel {
+    pub writes: Vec<Write>,
+    jobs: Vec<(String, (Time, u64))>,
+}
+
+impl Job {
+    fn new(lane: String, action: &str, target: String, task: Task) -> Self {
+        let outcome = ActionOutcome {
+            id: 0,
+            time: Time::now(),
+            rule: None,
+            event: None,
+            action: action.into(),
+            target,
+            state: ActionState::Waiting,
+            tries: 0,
+            next_try: None,
+            message: String::new(),
+        };
+        Self { outcome, key: rand::random(), lane, task }
+    }
+
+    fn place(&self) -> (String, (Time, u64)) {
+        (self.lane.clone(), (self.outcome.next_try.unwrap_or_default(), self.outcome.id))
+    }
+}
+
+fn name_of(id: u64) -> String {
+    format!("{id:016x}")
+}
+
+fn enter(lanes: &mut Lanes, (lane, place): (String, (Time, u64))) {
+    lanes.entry(lane).or_default().insert(place);
+}
+
+impl Outbox {
+    pub fn open(disk: &dyn Disk, options: &Options) -> anyhow::Result<Self> {
+        let mut lanes = Lanes::new();
+        for row in JOBS.after(disk, "") {
+            enter(&mut lanes, row?.1.place());
+        }
+        let mailer = options.mail.as_ref().map(Mailer::new).transpose();
+        Ok(Self {
+            lanes: watch::Sender::new(lanes),
+            outcomes: Ring::open("outcome", OUTCOMES_KEPT, disk)?,
+            mailer: mailer.context("the [mail] settings cannot be used")?,
+        })
+    }
+
+    fn add(&self, parcel: &mut Parcel, mut job: Job) {
+        job.outcome.id = self.outcomes.next_id(&mut parcel.writes);
+        self.record(parcel, &job);
+    }
+
+    /// Keeps the job while it waits, and its outcome in any case.
+    fn record(&self, parcel: &mut Parcel, job: &Job) {
+        let ActionOutcome { id, state, .. } = job.outcome;
+        parcel.writes.extend(self.outcomes.put(id, &job.outcome));
+        if state == ActionState::Waiting {
+            parcel.writes.push(JOBS.put(&name_of(id), job));
+            parcel.jobs.push(job.place());
+        } else {
+            parcel.writes.push(JOBS.delete(&name_of(id)));
+        }
+    }
+
+    /// Does nothing if no mail server is set up.
+    pub fn add_mail(&self, parcel: &mut Parcel, mail: Mail) {
+        if self.mailer.is_some() {
+            self.add(parcel, Job::new(OWN_MAIL.into(), "email", mail.to.clone(), Task::Mail(mail)));
+        }
+    }
+
+    pub fn mailer(&self) -> Result<&Mailer, Refusal> {
+        self.mailer.as_ref().ok_or_else(|| {
+            let message = "the broker sends no mail; add [mail] to its configuration file";
+            Refusal::new(Code::WrongState, message)
+        })
+    }
+}
+
+impl Service {
+    /// Returns once the mail is on disk; it is then tried until the server takes it. Refused if no
+    /// mail server is set up.
+    pub async fn send_mail(&self, mail: Mail) -> Result<(), Refusal> {
+        self.outbox.mailer()?;
+        mailbox(&mail.to)?;
+        let mut parcel = Parcel::default();
+        self.outbox.add_mail(&mut parcel, mail);
+        self.post(parcel).await
+    }
+
+    /// Hands the parcel over at once. Its jobs start once it is on disk, even if the future is dropped.
+    pub(super) fn post(&self, parcel: Parcel) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        let (Parcel { writes, jobs }, lanes) = (parcel, self.outbox.lanes.clone());
+        from_committer(|done| {
+            self.store.committer().commit(writes, move |outcome| {
+                if outcome.is_ok() && !jobs.is_empty() {
+                    lanes.send_modify(|lanes| jobs.into_iter().for_each(|job| enter(lanes, job)));
+                }
+                done(outcome);
+            });
+        })
+    }
+}
+
+impl Perform<ListOutcomes> for Service {
+    async fn perform(&self, _: Call<'_>, list: ListOutcomes) -> Result<OutcomeList, Refusal> {
+        let ListOutcomes { rule, state, cursor } = list;
+        let page = self.outbox.outcomes.page(parse_cursor(cursor.as_deref())?, move |outcome| {
+            (rule.is_none() || outcome.rule == rule)
+                && state.is_none_or(|state| outcome.state == state)
+        });
+        let (outcomes, next) = self.read(|disk| page(&*disk)).await?;
+        Ok(OutcomeList { outcomes, next })
+    }
+}
