@@ -23,7 +23,7 @@ pub fn queue() -> Rig {
         if number == 9 { item.defer(Span::days(1)) } else { item }
     };
     let items = (0..10).map(item).collect();
-    rig.queue.add_to(numbered(2), Some(1), items, false, rig.now).expect("an add");
+    rig.queue.add_to(numbered(2), None, Some(1), items, false, rig.now).expect("an add");
     let update = Update {
         status: Some("half".into()),
         data: Some("[]".into()),

@@ -27,6 +27,8 @@ crate::archived! {
         /// The item is not handed out before this.
         pub defer: Option<When>,
         pub status: Option<String>,
+        /// Only a bot that holds this label gets the item.
+        pub label: Option<String>,
     }
 
     /// What became of one item of an [`Add`].
@@ -167,6 +169,12 @@ impl NewItem {
     #[must_use]
     pub fn tag(mut self, tag: impl Into<String>) -> Self {
         self.tags.push(tag.into());
+        self
+    }
+
+    #[must_use]
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
         self
     }
 

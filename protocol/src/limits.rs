@@ -20,7 +20,7 @@ pub const HEADERS_BYTES: usize = 64 * KIB;
 pub const HEADERS_PER_ITEM: usize = 256;
 /// A status, reason, comment, description or tag filter.
 pub const TEXT_BYTES: usize = 16 * KIB;
-/// The name of a queue or bot, or a result code.
+/// The name of a queue or bot, a label, or a result code.
 pub const NAME_BYTES: usize = 128;
 /// An imported file, as sent and as unpacked.
 pub const FILE_BYTES: u64 = 1 << 30;
@@ -36,6 +36,7 @@ pub const WAIT: Span = Span::minutes(10);
 /// How long after its first sending a request can be sent again.
 pub const RESEND_AGE: Span = Span::hours(24);
 pub const QUEUES: usize = 100_000;
+pub const LABELS_PER_QUEUE: usize = 64;
 pub const QUEUES_PER_LOCK: usize = 100;
 pub const CONNECTIONS: usize = 20_000;
 /// Unanswered requests on one connection. The broker reads no further until one is answered.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Priority, Refusal, Span, State, limits};
+use crate::{Priority, Refusal, Span, State, check_label, limits};
 
 /// Some of the [`Settings`], by name. `null` puts one back to its default.
 pub type SettingsPatch = serde_json::Map<String, Value>;
@@ -12,6 +12,9 @@ crate::names! {
 
     /// What becomes of an item whose lease runs out.
     pub enum OnExpiry { Retry, Review }
+
+    /// The setting whose threshold closed a queue's gate.
+    pub enum StopCause { StopOnFailures, StopOnLostLocks, StopOnStreak }
 }
 
 impl Unique {
@@ -31,6 +34,8 @@ impl Unique {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub description: String,
+    /// A role can be given on all the queues that have a label.
+    pub labels: Vec<String>,
     /// Decides between the queues of one lock.
     pub priority: Priority,
     pub unique: Unique,
@@ -50,12 +55,21 @@ pub struct Settings {
     pub keep_failed: Option<Span>,
     /// Whether `keep_failed` covers items in the state `failed` too, which nobody has dealt with.
     pub keep_failed_covers_unresolved: bool,
+    /// Stops the queue when this many items have failed with kind `system` and are unresolved.
+    pub stop_on_failures: Option<u32>,
+    /// Stops the queue when this many locks have been lost since it was last reopened.
+    pub stop_on_lost_locks: Option<u32>,
+    /// Stops the queue after this many system failures in a row, retried or not.
+    pub stop_on_streak: Option<u32>,
+    /// How long a stopped queue waits to let one item through. It reopens if that is completed.
+    pub reopen_after: Option<Span>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             description: String::new(),
+            labels: Vec::new(),
             priority: Priority::Normal,
             unique: Unique::UnlessFailed,
             attempts: 3,
@@ -67,6 +81,10 @@ impl Default for Settings {
             keep_completed: None,
             keep_failed: None,
             keep_failed_covers_unresolved: false,
+            stop_on_failures: None,
+            stop_on_lost_locks: None,
+            stop_on_streak: None,
+            reopen_after: None,
         }
     }
 }
@@ -102,6 +120,16 @@ impl Settings {
         self.keep_completed.into_iter().chain(self.keep_failed).min()
     }
 
+    /// The count that trips this stop, if it is on.
+    pub fn threshold(&self, cause: StopCause) -> Option<u64> {
+        let threshold = match cause {
+            StopCause::StopOnFailures => self.stop_on_failures,
+            StopCause::StopOnLostLocks => self.stop_on_lost_locks,
+            StopCause::StopOnStreak => self.stop_on_streak,
+        };
+        threshold.map(u64::from)
+    }
+
     /// Every setting, by name.
     pub fn to_patch(&self) -> SettingsPatch {
         match serde_json::to_value(self) {
@@ -122,6 +150,21 @@ impl Settings {
         ];
         if let Some((name, _)) = positive.iter().find(|(_, value)| *value == 0) {
             return Err(Refusal::invalid(format!("setting {name}: must be above zero")));
+        }
+        let thresholds = StopCause::ALL.iter().map(|&cause| (cause.into(), self.threshold(cause)));
+        let mut optional = thresholds.chain([("reopen_after", self.reopen_after.map(|it| it.0))]);
+        if let Some((name, _)) = optional.find(|(_, value)| *value == Some(0)) {
+            let message = format!("setting {name}: must be above zero; null turns it off");
+            return Err(Refusal::invalid(message));
+        }
+        Refusal::check_limit(
+            "reopen_after",
+            self.reopen_after.unwrap_or_default(),
+            Span::days(365),
+        )?;
+        Refusal::check_limit("the number of labels", self.labels.len(), limits::LABELS_PER_QUEUE)?;
+        for label in &self.labels {
+            check_label(label).map_err(|why| why.at(format_args!("setting labels")))?;
         }
         if self.backoff > self.backoff_max {
             return Err(Refusal::invalid(format!(

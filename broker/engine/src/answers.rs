@@ -40,6 +40,7 @@ pub enum Part {
     Settle,
     Batch,
     Act,
+    Reopen,
 }
 
 /// Ids and tokens, never bodies. Each list holds runs: a first value, and how many follow on from it.
@@ -58,6 +59,7 @@ pub enum Answer {
     },
     /// Replaced with each step of the action.
     Act(Box<Tally>),
+    Reopen,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +97,7 @@ impl Answer {
             Self::Settle(_) => Part::Settle,
             Self::Batch { .. } => Part::Batch,
             Self::Act(_) => Part::Act,
+            Self::Reopen => Part::Reopen,
         }
     }
 }

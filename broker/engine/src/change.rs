@@ -20,6 +20,7 @@ pub enum Change {
         secret: u64,
         lease: Span,
         bot: Arc<str>,
+        run: Option<u64>,
     },
     /// `times` is above 1 where it stands for earlier renewals of the same lock too.
     Renewed {
@@ -68,6 +69,8 @@ pub struct Act {
     pub edit: Edit,
     /// The inner `None` takes the key away.
     pub key: Option<Option<String>>,
+    /// The inner `None` takes the label away.
+    pub label: Option<Option<Arc<str>>>,
     pub result: Option<BlobId>,
     /// Takes the place of the queue's `attempts`.
     pub attempt_limit: Option<u32>,
@@ -85,6 +88,7 @@ pub struct Arrival {
     pub tags: Vec<String>,
     pub status: Option<String>,
     pub batch: Option<u32>,
+    pub label: Option<Arc<str>>,
 }
 
 /// Absent fields stay as they are.
@@ -99,7 +103,11 @@ pub struct Edit {
 /// How a lock ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
-    Completed { kind: CompletionKind, result: Option<BlobId>, code: Option<String> },
+    Completed {
+        kind: CompletionKind,
+        result: Option<BlobId>,
+        code: Option<String>,
+    },
     Failed(Failure),
     Deferred,
     Released,
@@ -107,6 +115,8 @@ pub enum Outcome {
     HeldTooLong,
     Unlocked,
     Aborted,
+    /// The run that held it has ended.
+    Abandoned,
 }
 
 /// Where an item is when nobody holds it.
@@ -165,6 +175,12 @@ impl Outcome {
         !matches!(self, Self::Deferred | Self::Released | Self::Unlocked)
     }
 
+    /// Whether the lock ended for want of a word from its holder.
+    #[inline]
+    pub fn is_loss(&self) -> bool {
+        matches!(self, Self::Expired | Self::HeldTooLong | Self::Abandoned)
+    }
+
     pub fn name(&self) -> &'static str {
         Ending::of(self).into()
     }
@@ -179,6 +195,7 @@ impl Outcome {
             Self::Failed(failure) => Some(Cow::Borrowed(failure)),
             Self::Expired => system("the lease ran out"),
             Self::HeldTooLong => system("the lock was held for longer than max_hold"),
+            Self::Abandoned => system("the run ended while it held the lock"),
             Self::Completed { .. } | Self::Deferred | Self::Released => None,
             Self::Unlocked | Self::Aborted => None,
         }

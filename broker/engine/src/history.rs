@@ -112,11 +112,11 @@ pub fn describe(changes: Vec<Change>) -> Vec<HistoryEntry> {
         let lock = last_lock.map(|index| &mut entries[index]);
         match (change, lock) {
             (Change::Added(arrival), _) => entries.push(entry("added", arrival.at)),
-            (Change::Locked { at, secret, bot, .. }, _) => {
+            (Change::Locked { at, secret, bot, run, .. }, _) => {
                 last_lock = Some(entries.len());
                 holders.push((secret, bot.to_string()));
                 let (by, attempt) = (Some(bot.to_string()), Some(attempt));
-                entries.push(HistoryEntry { by, attempt, ..entry("attempt", at) });
+                entries.push(HistoryEntry { by, run, attempt, ..entry("attempt", at) });
             }
             (Change::Renewed { times, .. }, Some(lock)) => lock.count = Some(times),
             (Change::Ended { at, outcome, .. }, Some(lock)) => {
@@ -155,6 +155,7 @@ pub fn describe(changes: Vec<Change>) -> Vec<HistoryEntry> {
 fn describe_act(act: Act) -> HistoryEntry {
     let others = [
         ("key", act.key.is_some()),
+        ("label", act.label.is_some()),
         ("result", act.result.is_some()),
         ("attempts_left", act.attempt_limit.is_some() && act.verb == Verb::Edit),
     ];
@@ -176,6 +177,7 @@ fn entry(event: &str, at: Time) -> HistoryEntry {
         event,
         at,
         by: None,
+        run: None,
         attempt: None,
         ended: None,
         outcome: None,

@@ -1,7 +1,9 @@
 //! An item is the fold of its changes. Live commands and recovery fold alike.
 
+use std::sync::Arc;
+
 use botq_protocol::admin::Verb;
-use botq_protocol::{CompletionKind, Failure, Priority, Span, State, Time};
+use botq_protocol::{CompletionKind, Failure, FailureKind, Priority, Span, State, Time};
 
 use crate::{Act, Arrival, BlobId, Change, Edit, Outcome, Place};
 
@@ -30,12 +32,15 @@ pub struct Hold {
     /// The length last asked for.
     pub lease: Span,
     pub ends: Time,
+    pub run: Option<u64>,
 }
 
 /// What most items never have, kept apart so that they stay small.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Notes {
     pub status: Option<String>,
+    /// Only a bot that holds it gets the item.
+    pub label: Option<Arc<str>>,
     pub last_failure: Option<Failure>,
     pub completion: CompletionKind,
     pub result: Option<BlobId>,
@@ -50,6 +55,7 @@ pub struct Notes {
 
 static NO_NOTES: Notes = Notes {
     status: None,
+    label: None,
     last_failure: None,
     completion: CompletionKind::Ok,
     result: None,
@@ -66,8 +72,8 @@ impl Item {
             (_, Change::Deleted) => *slot = None,
             (None, Change::Added(arrival)) => *slot = Some(Self::new(arrival)),
             (None, _) | (Some(_), Change::Added(_)) => return None,
-            (Some(item), Change::Locked { at, secret, lease, .. }) => {
-                item.hold = Some(Hold { secret, since: at, lease, ends: at + lease });
+            (Some(item), Change::Locked { at, secret, lease, run, .. }) => {
+                item.hold = Some(Hold { secret, since: at, lease, ends: at + lease, run });
             }
             (Some(item), Change::Renewed { lease, ends, .. }) => {
                 item.hold = Some(Hold { lease, ends, ..item.hold? });
@@ -81,9 +87,9 @@ impl Item {
     }
 
     fn new(arrival: Arrival) -> Self {
-        let Arrival { at, to, priority, body, key, tags, status, batch } = arrival;
-        let notes =
-            status.map(|status| Box::new(Notes { status: Some(status), ..Notes::default() }));
+        let Arrival { at, to, priority, body, key, tags, status, batch, label } = arrival;
+        let notes = (status.is_some() || label.is_some())
+            .then(|| Box::new(Notes { status, label, ..Notes::default() }));
         Self {
             place: to,
             moved: at,
@@ -121,6 +127,7 @@ impl Item {
         self.edit(act.edit);
         let notes = self.notes_mut();
         notes.status.take_if(|status| status.is_empty());
+        notes.label = act.label.unwrap_or(notes.label.take());
         notes.last_failure = act.failure.or(notes.last_failure.take());
         notes.result = act.result.or(notes.result);
         notes.attempt_limit = act.attempt_limit.or(notes.attempt_limit);
@@ -176,6 +183,13 @@ impl Item {
     /// When it was completed, failed, dropped or cancelled, if that is its state.
     pub fn finished(&self) -> Option<Time> {
         Some(self.moved).filter(|_| !self.stored_state().is_open())
+    }
+
+    /// Whether it is one of those that `stop_on_failures` counts.
+    #[inline]
+    pub fn is_system_failure(&self) -> bool {
+        self.place == Place::Failed
+            && self.notes().last_failure.as_ref().is_some_and(|it| it.kind == FailureKind::System)
     }
 
     /// Whether the attempt under way is its last, in a queue that allows `attempts`.

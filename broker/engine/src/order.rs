@@ -24,6 +24,8 @@ pub struct Particulars {
     pub status: Option<String>,
     pub priority: Option<Priority>,
     pub tags: Option<Vec<String>>,
+    /// An empty one takes the label away.
+    pub label: Option<String>,
     pub data: Option<Bytes>,
     pub result: Option<Bytes>,
     pub attempts_left: Option<u32>,
@@ -196,6 +198,7 @@ impl Act {
             failure: None,
             edit: Edit::default(),
             key: None,
+            label: None,
             result: None,
             attempt_limit: None,
             fields: Vec::new(),

@@ -1,6 +1,6 @@
 //! A queue's own stored state, as against that of its items.
 
-use botq_protocol::{Settings, Time};
+use botq_protocol::{Settings, StopCause, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::Measures;
@@ -45,4 +45,22 @@ pub struct Progress {
     pub recent_since: Time,
     pub last_batch: u32,
     pub last_import: u32,
+    /// Counted while `stop_on_lost_locks` is set.
+    pub lost_locks: u64,
+    /// Counted while `stop_on_streak` is set.
+    pub streak: u64,
+    pub stop: Option<Stop>,
+}
+
+/// A closed gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    pub cause: StopCause,
+    /// What the cause's count had come to.
+    pub count: u64,
+    pub since: Time,
+    /// `reopen_after` counts from here: the stop itself, or the last trial that went wrong.
+    pub waits_from: Time,
+    /// The item that was let through, while it is locked.
+    pub trial: Option<u64>,
 }

@@ -2,7 +2,7 @@
 
 use botq_engine::{Change, history, ids_of, page_of};
 use botq_protocol::State;
-use botq_protocol::admin::{Counts, Period};
+use botq_protocol::admin::{Counts, EventType, Period};
 
 use crate::Rig;
 use crate::model::{Model, ModelItem};
@@ -15,6 +15,9 @@ pub fn counters(rig: &mut Rig, model: &mut Model) {
     assert_eq!(queue.next_due(), model.earliest(State::Deferred), "the next due time");
     assert_eq!(queue.profile().paused, model.pause.is_some(), "the pause");
     assert_eq!(queue.profile().settings, model.settings);
+    assert_eq!(queue.stop_counts(), model.stop_counts());
+    let stop = queue.stopped().map(|it| ((it.cause, it.since), it.trial_from, it.trial_item));
+    assert_eq!(stop, model.gate.stop.map(|why| (why, model.trial_from(), model.gate.trial)));
     if let Some(deadline) = model.next_deadline() {
         let wake = queue.next_wake(*now);
         assert!(wake.is_some_and(|wake| wake <= deadline), "wakes in {wake:?}, not {deadline}");
@@ -54,6 +57,7 @@ pub fn disk(rig: &Rig, model: &Model) {
                 (&expected.tags, &expected.status, &expected.last_failure, &expected.headers),
                 "item {id}"
             );
+            assert_eq!(notes.label.as_deref(), expected.label.as_deref(), "the label of {id}");
             assert!(body.data == expected.data, "the data of item {id}");
             assert!(blob(item.original_body).data == expected.original_data, "item {id} as added");
             assert!(notes.result.map(|it| blob(it).data) == expected.result, "the result of {id}");
@@ -74,6 +78,9 @@ pub fn disk(rig: &Rig, model: &Model) {
     let locks = model.items.iter().flat_map(|item| &item.locks).filter(|it| it.ending.is_some());
     let expected = [model.items.len(), deleted, locks.count()].map(|count| count as u64);
     assert_eq!([totals.added, totals.deleted, totals.locks], expected, "the totals");
+    let stored = |kind| rig.events.iter().filter(|event| event.kind == kind).count();
+    let events = [EventType::QueueStopped, EventType::QueueReopened].map(stored);
+    assert_eq!(events, [model.gate.stops, model.gate.reopenings], "the gate's events");
 }
 
 fn check_history(id: u64, changes: Vec<Change>, expected: &ModelItem) {

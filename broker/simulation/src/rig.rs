@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use botq_engine::{Error, Job, Now, Order, Profile, Progress, Queue, RequestId};
-use botq_protocol::admin::{ActionReport, Verb};
+use botq_protocol::admin::{ActionReport, Event, Verb};
 use botq_protocol::{Settings, Span, Time};
 use botq_store::key::Table;
 use botq_store::{
-    Budget, Disk, Flush, MemoryDisk, QueueStore, Reader, StoredQueue, recover_queues,
+    Budget, Disk, Flush, MemoryDisk, QueueStore, Reader, StoredQueue, recover_queues, row,
 };
 
 const NUMBER: u32 = 7;
@@ -21,6 +21,8 @@ pub struct Rig {
     pub now: Now,
     /// How often a page's rows were replaced.
     pub rewrites: u64,
+    /// Those that are committed, oldest first. Numbering them is left to the real committer.
+    pub events: Vec<Event>,
     in_flight: VecDeque<Flush>,
     cache: Budget,
     starts: u64,
@@ -42,6 +44,7 @@ impl Rig {
             disk,
             now: Now { wall: START, steady: 0 },
             rewrites: 0,
+            events: Vec::new(),
             in_flight: VecDeque::new(),
             cache,
             starts: 0,
@@ -117,7 +120,10 @@ impl Rig {
 
     /// Puts the oldest flush on disk, without the queue knowing yet.
     pub fn commit(&mut self) -> Option<u64> {
-        let Flush { number, writes } = self.in_flight.pop_front()?;
+        let Flush { number, mut writes } = self.in_flight.pop_front()?;
+        for write in writes.extract_if(.., |write| write.key[0] == Table::Event as u8) {
+            self.events.push(row::from_json(&write.value.expect("a row")).expect("an event"));
+        }
         self.disk.commit(writes);
         Some(number)
     }

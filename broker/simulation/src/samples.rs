@@ -7,6 +7,7 @@ use crate::Choices;
 
 const TAGS: [&str; 7] = ["a", "A", "b", "ab", "x:1", "x:2", "Ü"];
 const TERMS: [&str; 12] = ["a", "+B", "-a", "-b", "x:*", "x:?", "-x:2", "*", "-*", "a*", "ü", "z"];
+const LABELS: [&str; 3] = ["eu", "EU", "hr"];
 const SPANS: [u64; 9] = [1, 2, 1000, 1000, 10_000, 60_000, 60_000, 1_800_000, 7_200_000];
 
 pub fn span(choices: &mut Choices) -> Span {
@@ -31,8 +32,24 @@ pub fn settings(choices: &mut Choices) -> Settings {
         lease: span(choices),
         on_expiry: if choices.one_in(4) { OnExpiry::Review } else { OnExpiry::Retry },
         max_hold: Span(choices.pick(&[86_400_000, 86_400_000, 90_000, 1500])),
+        stop_on_failures: choices.maybe(6, threshold),
+        stop_on_lost_locks: choices.maybe(6, threshold),
+        stop_on_streak: choices.maybe(6, threshold),
+        reopen_after: choices.maybe(2, span),
         ..Settings::default()
     }
+}
+
+fn threshold(choices: &mut Choices) -> u32 {
+    choices.pick(&[1, 2, 3, 8])
+}
+
+pub fn label(choices: &mut Choices) -> String {
+    choices.pick(&LABELS).into()
+}
+
+pub fn all_labels() -> Vec<String> {
+    LABELS.map(Into::into).into()
 }
 
 /// Now and then large enough to overflow a pack.
@@ -71,5 +88,6 @@ pub fn item(choices: &mut Choices, now: Time) -> NewItem {
         priority: priority(choices),
         defer: choices.maybe(5, |choices| when(choices, now)),
         status: choices.maybe(8, text),
+        label: choices.maybe(4, label),
     }
 }

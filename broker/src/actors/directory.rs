@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use botq_protocol::{Code, Refusal, limits};
 use hashbrown::HashMap;
 
-use super::QueueHandle;
+use super::{QueueHandle, Subscriptions};
 
 /// Bounds the time that a misspelt name can cost.
 const NAMES_COMPARED: usize = 10_000;
 
 #[derive(Default)]
-pub struct Directory(RwLock<Queues>);
+pub struct Directory {
+    queues: RwLock<Queues>,
+    pub subscriptions: Arc<Subscriptions>,
+}
 
 #[derive(Default)]
 struct Queues {
@@ -23,11 +26,11 @@ struct Queues {
 
 impl Directory {
     fn read(&self) -> RwLockReadGuard<'_, Queues> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.queues.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn write(&self) -> RwLockWriteGuard<'_, Queues> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner)
+        self.queues.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn count(&self) -> usize {

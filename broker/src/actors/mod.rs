@@ -4,6 +4,7 @@ mod directory;
 mod queue;
 mod registry;
 mod scheduler;
+mod subscriptions;
 
 use botq_engine::Fault;
 use botq_protocol::{Code, Refusal};
@@ -11,6 +12,7 @@ use botq_store::{Committer, Write};
 pub use directory::Directory;
 pub use queue::{Grant, QueueActor, QueueHandle, Room};
 pub use registry::{Create, Delete, Registry};
+pub use subscriptions::Subscriptions;
 use tokio::sync::oneshot;
 
 pub fn stopping() -> Refusal {

@@ -32,7 +32,8 @@ pub struct Create {
     pub by: String,
 }
 
-pub struct Delete(pub DeleteQueue);
+/// With the name of whoever asks.
+pub struct Delete(pub DeleteQueue, pub String);
 
 impl Message for Create {
     type Result = Result<QueueHandle, Refusal>;
@@ -73,7 +74,14 @@ impl Registry {
 
     fn spawn(&self, queue: StoredQueue) -> QueueHandle {
         let arbiter = &self.arbiters[queue.number() as usize % self.arbiters.len()];
-        QueueHandle::spawn(queue, arbiter, self.store.committer().clone(), self.scheduler.clone())
+        let (committer, scheduler) = (self.store.committer().clone(), self.scheduler.clone());
+        QueueHandle::spawn(
+            queue,
+            arbiter,
+            committer,
+            scheduler,
+            self.directory.subscriptions.clone(),
+        )
     }
 }
 
@@ -108,12 +116,12 @@ impl Handler<Delete> for Registry {
     /// Atomic, so that the name is not given out again before the deletion is on disk.
     type Result = AtomicResponse<Self, Result<QueueInfo, Refusal>>;
 
-    fn handle(&mut self, Delete(delete): Delete, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Delete(delete, by): Delete, _: &mut Context<Self>) -> Self::Result {
         let (directory, store) = (self.directory.clone(), self.store.clone());
         let deletion = async move {
             let queue = directory.get(&delete.queue)?;
             let dry_run = delete.dry_run;
-            let info = queue.ask(move |actor, now| Ok(actor.delete(&delete, now)?)).await?;
+            let info = queue.ask(move |actor, now| Ok(actor.delete(&delete, by, now)?)).await?;
             if !dry_run {
                 directory.remove(&queue);
                 actix::spawn(purge(store, Purge::new(queue.number())));

@@ -29,6 +29,7 @@ struct Item<'a> {
     priority: Option<Priority>,
     defer: Option<When>,
     status: Option<String>,
+    label: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +102,7 @@ fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {
         priority: item.priority.unwrap_or_default(),
         defer: item.defer,
         status: item.status,
+        label: item.label,
     })
 }
 

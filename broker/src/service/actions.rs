@@ -47,6 +47,7 @@ perform! {
         status: edit.status,
         priority: edit.priority,
         tags: edit.tags,
+        label: edit.label,
         attempts_left: edit.attempts_left,
         ..Particulars::default()
     };

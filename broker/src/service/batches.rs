@@ -26,9 +26,9 @@ impl Perform<OpenBatch> for Service {
 }
 
 impl Perform<SealBatch> for Service {
-    async fn perform(&self, _: Call<'_>, seal: SealBatch) -> Result<BatchInfo, Refusal> {
-        let queue = self.directory.get(&seal.queue)?;
-        queue.ask(move |actor, now| Ok(actor.queue.seal_batch(seal.batch, now)?)).await
+    async fn perform(&self, call: Call<'_>, seal: SealBatch) -> Result<BatchInfo, Refusal> {
+        let (queue, by) = (self.directory.get(&seal.queue)?, call.caller.name().to_owned());
+        queue.ask(move |actor, now| Ok(actor.queue.seal_batch(seal.batch, &by, now)?)).await
     }
 }
 

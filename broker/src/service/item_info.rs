@@ -27,6 +27,7 @@ pub fn in_brief(
         kind: trail.kind.map(Into::into),
         priority: item.priority,
         tags: item.tags.clone(),
+        label: notes.label.as_deref().map(Into::into),
         headers: body.headers,
         status: notes.status,
         attempt: item.attempt(),
@@ -85,6 +86,10 @@ pub fn most_bytes(info: &ItemInfo) -> usize {
     let headers = info.headers.iter().flat_map(|(name, value)| [name, value]);
     let reason = info.last_failure.iter().map(|failure| &failure.reason);
     let text = info.key.iter().chain(&info.tags).chain(headers).chain(&info.status).chain(reason);
-    let text = text.chain(&info.bot).chain(&info.result_code).map(|text| 6 * text.len() + 4);
+    let text = text
+        .chain(&info.bot)
+        .chain(&info.label)
+        .chain(&info.result_code)
+        .map(|text| 6 * text.len() + 4);
     1024 + raw.chain(base64).chain(text).sum::<usize>()
 }

@@ -80,14 +80,16 @@ impl Perform<CreateQueue> for Service {
 impl Perform<PutQueue> for Service {
     async fn perform(&self, call: Call<'_>, put: PutQueue) -> Result<QueueInfo, Refusal> {
         let queue = self.find_or_make(call.caller, put.queue, &put.settings).await?;
-        change(queue, move |actor, now| actor.configure(&put.settings, now)).await
+        let by = call.caller.name().to_owned();
+        change(queue, move |actor, now| actor.configure(&put.settings, &by, now)).await
     }
 }
 
 impl Perform<UpdateQueue> for Service {
-    async fn perform(&self, _: Call<'_>, update: UpdateQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, call: Call<'_>, update: UpdateQueue) -> Result<QueueInfo, Refusal> {
+        let by = call.caller.name().to_owned();
         change(self.directory.get(&update.queue)?, move |actor, now| {
-            actor.configure(&update.settings, now)
+            actor.configure(&update.settings, &by, now)
         })
         .await
     }
@@ -100,27 +102,42 @@ impl Perform<GetQueue> for Service {
 }
 
 impl Perform<PauseQueue> for Service {
-    async fn perform(&self, _: Call<'_>, pause: PauseQueue) -> Result<QueueInfo, Refusal> {
+    async fn perform(&self, call: Call<'_>, pause: PauseQueue) -> Result<QueueInfo, Refusal> {
+        let by = call.caller.name().to_owned();
         change(self.directory.get(&pause.queue)?, move |actor, now| {
-            actor.queue.pause_locks(pause.until, now)
+            actor.queue.pause_locks(pause.until, &by, now)
         })
         .await
     }
 }
 
 impl Perform<ResumeQueue> for Service {
-    async fn perform(&self, _: Call<'_>, resume: ResumeQueue) -> Result<QueueInfo, Refusal> {
-        change(self.directory.get(&resume.queue)?, |actor, now| {
-            actor.queue.resume_locks(now);
+    async fn perform(&self, call: Call<'_>, resume: ResumeQueue) -> Result<QueueInfo, Refusal> {
+        let by = call.caller.name().to_owned();
+        change(self.directory.get(&resume.queue)?, move |actor, now| {
+            actor.queue.resume_locks(Some(&by), now);
             Ok(())
         })
         .await
     }
 }
 
+impl Perform<ReopenQueue> for Service {
+    async fn perform(&self, call: Call<'_>, reopen: ReopenQueue) -> Result<QueueInfo, Refusal> {
+        let (request, by) = (call.request, call.caller.name().to_owned());
+        let queue = self.directory.get(&reopen.queue)?;
+        queue
+            .ask(move |actor, now| actor.queue.reopen(request, &by, now).map(|()| actor.info(now)))
+            .await
+    }
+}
+
 impl Perform<DeleteQueue> for Service {
-    async fn perform(&self, _: Call<'_>, delete: DeleteQueue) -> Result<QueueInfo, Refusal> {
-        self.registry.send(Delete(delete)).await.map_err(|_| stopping())?
+    async fn perform(&self, call: Call<'_>, delete: DeleteQueue) -> Result<QueueInfo, Refusal> {
+        self.registry
+            .send(Delete(delete, call.caller.name().into()))
+            .await
+            .map_err(|_| stopping())?
     }
 }
 

@@ -23,10 +23,10 @@ impl Service {
         let (Add { queue, items, partial, batch }, request) = (add, envelope.request);
         let room = self.check_disk();
         // The charge travels with the items until their commit, even if the caller leaves.
-        let charge = envelope.charge;
+        let (charge, by) = (envelope.charge, caller.bot.clone());
         let added = self.directory.get(&queue)?.ask(move |actor, now| {
             let added = match room {
-                Ok(()) => actor.queue.add_to(request, batch, items, partial, now)?,
+                Ok(()) => actor.queue.add_to(request, Some(&by), batch, items, partial, now)?,
                 Err(disk_full) => actor.queue.recall_add(request, now)?.ok_or(disk_full)?,
             };
             Ok((added, charge))

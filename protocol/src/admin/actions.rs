@@ -137,6 +137,8 @@ actions! {
         pub priority: Option<Priority>,
         /// Replaces all of the tags.
         pub tags: Option<Vec<String>>,
+        /// An empty label takes the label away.
+        pub label: Option<String>,
         #[serde(deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
         pub data: Option<Raw>,
         pub data_base64: Option<String>,

@@ -26,6 +26,8 @@ super::replies! {
         pub kind: Option<String>,
         pub priority: Priority,
         pub tags: Vec<String>,
+        /// Only a bot that holds it gets the item.
+        pub label: Option<String>,
         #[serde(with = "json::headers")]
         #[schemars(with = "json::headers::Object")]
         pub headers: Headers,
@@ -75,10 +77,12 @@ super::replies! {
         pub at: Time,
         /// The bot or person.
         pub by: Option<String>,
+        /// The run that held the lock.
+        pub run: Option<u64>,
         pub attempt: Option<u32>,
         pub ended: Option<Time>,
         /// `ok`, `warning`, `system`, `business`, `deferred`, `released`, `expired`,
-        /// `held_too_long`, `unlocked` or `aborted`.
+        /// `held_too_long`, `abandoned`, `unlocked` or `aborted`.
         pub outcome: Option<String>,
         /// A failure's reason, or what was changed.
         pub reason: Option<String>,

@@ -73,6 +73,7 @@ macro_rules! for_each_operation {
             DeleteQueue -> QueueInfo, "queue.delete", Admin, DELETE "/v1/queues/{queue}";
             PauseQueue -> QueueInfo, "queue.pause", Editor, POST "/v1/queues/{queue}/pause";
             ResumeQueue -> QueueInfo, "queue.resume", Editor, POST "/v1/queues/{queue}/resume";
+            ReopenQueue -> QueueInfo, "queue.reopen", Editor, POST "/v1/queues/{queue}/reopen";
             ListViews -> ViewList, "view.list", Viewer, GET "/v1/views";
             GetView -> View, "view.show", Viewer, GET "/v1/views/{name}";
             SaveView -> View, "view.save", Editor, PUT "/v1/views/{name}";

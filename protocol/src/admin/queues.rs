@@ -2,7 +2,7 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Settings, SettingsPatch, State, Time, When};
+use crate::{Settings, SettingsPatch, State, StopCause, Time, When};
 
 macro_rules! settings_operations {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
@@ -56,6 +56,11 @@ super::arguments! {
     pub struct ResumeQueue {
         pub queue: String,
     }
+
+    /// Opens the gate after an emergency stop. Refused while `stop_on_failures` is still reached.
+    pub struct ReopenQueue {
+        pub queue: String,
+    }
 }
 
 super::replies! {
@@ -74,12 +79,39 @@ super::replies! {
         pub changed: Time,
         pub paused: bool,
         pub paused_until: Option<Time>,
+        /// Present while an emergency stop keeps its gate closed.
+        pub stopped: Option<Stopped>,
+        pub stop_counts: StopCounts,
         pub counts: Counts,
         pub oldest_pending_seconds: f64,
         pub next_due: Option<Time>,
         pub waiting_locks: u64,
         /// Bots that wait on the queue, or lately locked or settled on it.
         pub bots: Vec<BotSeen>,
+    }
+
+    /// Why a queue's gate is closed.
+    #[derive(PartialEq, Eq)]
+    pub struct Stopped {
+        pub cause: StopCause,
+        /// The cause in words.
+        pub message: String,
+        pub since: Time,
+        /// From when `reopen_after` lets one item through, unless one is out already.
+        pub trial_from: Option<Time>,
+        /// The item that was let through, while it is locked.
+        pub trial_item: Option<u64>,
+    }
+
+    /// What the thresholds of the emergency stops are compared with.
+    #[derive(Copy, Default, PartialEq, Eq)]
+    pub struct StopCounts {
+        /// Items that failed with kind `system`, and are unresolved.
+        pub failures: u64,
+        /// Counted while `stop_on_lost_locks` is set.
+        pub lost_locks: u64,
+        /// Counted while `stop_on_streak` is set.
+        pub streak: u64,
     }
 
     pub struct BotSeen {

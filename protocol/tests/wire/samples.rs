@@ -25,7 +25,8 @@ pub fn requests() -> Vec<(&'static str, Request)> {
     let hello =
         Hello { client: *b"0123456789abcdef", token: "open sesame".into(), bot: "b".into() };
     let full = NewItem::new("{}").key("K-1").tag("région").header("trace", "t").defer(TIME);
-    let full = NewItem { status: Some("fresh".into()), ..full.priority(Priority::Lowest) };
+    let full =
+        NewItem { status: Some("fresh".into()), ..full.priority(Priority::Lowest).label("eu") };
     let items = vec![NewItem::new("1"), full];
     let add = Add { queue: "invoices".into(), items, partial: true, batch: Some(4) };
     let lock = Lock::any(["a", "a longer name"]).max(9).wait(Span(10)).lease(Span(60_000));

@@ -64,12 +64,13 @@ impl Batches {
         }
     }
 
-    /// After an item is added or has changed.
+    /// After an item is added or has changed. Gives its batch, if that has finished with it.
     #[inline]
-    pub fn enter(&mut self, id: u64, item: &Item, before: Option<State>, now: Now) {
-        let Some(number) = item.batch else { return };
+    pub fn enter(&mut self, id: u64, item: &Item, before: Option<State>, now: Now) -> Option<u32> {
+        let number = item.batch?;
         self.note_due(item);
-        let Some(batch) = self.change(number) else { return };
+        let batch = self.change(number)?;
+        let was_finished = batch.state == BatchState::Finished;
         let (state, was_reserved) = (item.stored_state(), batch.hold.is_some());
         batch.counts[state] += 1;
         match (before.map(State::is_open), state.is_open(), batch.state) {
@@ -83,9 +84,11 @@ impl Batches {
             }
             _ => {}
         }
+        let has_finished = !was_finished && batch.state == BatchState::Finished;
         if was_reserved && batch.hold.is_none() {
             self.set_deadline(number, now);
         }
+        has_finished.then_some(number)
     }
 
     /// Whether retention must leave the item, since its batch has yet to be reported on.

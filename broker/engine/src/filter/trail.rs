@@ -49,7 +49,7 @@ impl<'a> Trail<'a> {
     /// Narrowed to one `attempt` entry of the item's history.
     pub fn of_attempt(self, entry: &'a HistoryEntry, now: Time) -> Self {
         let kind = match entry.outcome.as_deref() {
-            Some("expired" | "held_too_long") => Some("system"),
+            Some("expired" | "held_too_long" | "abandoned") => Some("system"),
             outcome => outcome.filter(|outcome| super::kind(outcome).is_ok()),
         };
         Self {

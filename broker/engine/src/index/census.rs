@@ -69,6 +69,7 @@ pub struct PageSummary {
     pub counts: PageCounts,
     pub finishes: Finishes,
     pub has_batch: bool,
+    pub system_failures: u16,
     pub keys: Vec<KeyHash>,
 }
 
@@ -79,6 +80,7 @@ impl PageSummary {
             summary.counts.0[item.stored_state() as usize] += 1;
             summary.finishes.note(item);
             summary.has_batch |= item.batch.is_some();
+            summary.system_failures += u16::from(item.is_system_failure());
             summary.keys.extend(item.key.as_deref().map(KeyHash::of));
         }
         summary
@@ -158,6 +160,7 @@ impl Census {
         }
     }
 
+    #[inline]
     pub fn totals(&self) -> Counts {
         self.totals
     }

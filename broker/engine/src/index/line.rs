@@ -1,7 +1,8 @@
 //! An ordered set of (lane, time, id).
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BinaryHeap};
 
 const BLOCK_IDS: u64 = u64::BITS as u64;
 const TIME_BITS: u32 = 48;
@@ -14,7 +15,7 @@ pub(crate) struct Line {
 }
 
 /// Up to 64 neighbouring ids with one lane and time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Group {
     pub key: u128,
     bits: u64,
@@ -27,6 +28,30 @@ pub(super) fn key(lane: u16, time: u64, id: u64) -> u128 {
 
 fn bit(id: u64) -> u64 {
     1 << (id % BLOCK_IDS)
+}
+
+/// The groups from `key` on, as if the lines were one. With no `others` it allocates nothing.
+pub(super) fn merged<'a>(
+    first: Option<&'a Line>,
+    others: impl Iterator<Item = &'a Line>,
+    key: u128,
+) -> impl Iterator<Item = Group> {
+    let mut first = first.into_iter().flat_map(move |line| line.groups_from(key)).peekable();
+    let mut others: Vec<_> = others.map(|line| line.groups_from(key)).collect();
+    let heads = others.iter_mut().enumerate();
+    let mut heads: BinaryHeap<_> =
+        heads.filter_map(|(index, groups)| Some(Reverse((groups.next()?, index)))).collect();
+    std::iter::from_fn(move || {
+        let Some(&Reverse((other, _))) = heads.peek() else { return first.next() };
+        let mut group = first.next_if(|own| own.key <= other.key).unwrap_or(other);
+        while let Some(&Reverse((head, index))) = heads.peek().filter(|it| it.0.0.key == group.key)
+        {
+            heads.pop();
+            heads.extend(others[index].next().map(|next| Reverse((next, index))));
+            group.bits |= head.bits;
+        }
+        Some(group)
+    })
 }
 
 impl Group {
@@ -114,15 +139,15 @@ impl Line {
         std::iter::successors(self.groups().next(), next_lane).min_by_key(|head| head.time())
     }
 
-    /// Moves up to `most` groups whose time is `now` or earlier into `other`. True if any moved.
-    pub fn move_due(&mut self, now: u64, other: &mut Self, most: usize) -> bool {
-        let before = self.len;
-        for _ in 0..most {
-            let Some(group) = self.earliest().filter(|group| group.time() <= now) else { break };
+    /// Moves groups whose time is `now` or earlier into `other`, taking one from `left` for each.
+    pub fn move_due(&mut self, now: u64, other: &mut Self, left: &mut usize) {
+        while *left > 0
+            && let Some(group) = self.earliest().filter(|group| group.time() <= now)
+        {
+            *left -= 1;
             self.groups.remove(&group.key);
-            self.len -= u64::from(group.bits.count_ones());
+            self.len -= group.len();
             other.insert_group(group);
         }
-        self.len < before
     }
 }

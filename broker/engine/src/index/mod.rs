@@ -6,6 +6,8 @@ mod leases;
 mod line;
 mod ranking;
 mod tags;
+mod track;
+mod view;
 mod waiting;
 
 pub(crate) use census::Census;
@@ -14,4 +16,6 @@ pub use keys::KeyHash;
 pub(crate) use keys::Keys;
 pub(crate) use leases::{Lease, Leases};
 pub use ranking::Ranking;
+pub(crate) use track::{Reach, Track};
+pub(crate) use view::View;
 pub(crate) use waiting::{TagMatch, Waiting};

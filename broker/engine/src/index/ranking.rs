@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::line::{self, Line};
-use super::waiting::position;
+use super::track::position;
+use super::{View, line};
 use crate::Item;
 
 /// Bounds how long one step holds up the queue.
@@ -33,8 +33,8 @@ impl Ranking {
         self.positions.get(&id).copied()
     }
 
-    pub(crate) fn count_on(&mut self, line: &Line) {
-        let mut groups = line.groups_from(self.next);
+    pub(crate) fn count_on(&mut self, line: &View<'_>) {
+        let mut groups = line.ready_from(self.next);
         for _ in 0..GROUPS_PER_STEP {
             let (Some(group), false) = (groups.next(), self.is_done()) else {
                 return self.sought.clear();

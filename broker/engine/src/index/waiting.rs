@@ -4,92 +4,108 @@ use botq_protocol::Time;
 
 use super::line::Line;
 use super::tags::Tags;
-use crate::{Item, Place, TagFilter};
+use super::track::{Lines, Sidings, position};
+use super::{Reach, Track, View};
+use crate::{Item, TagFilter};
 
 /// Reading a candidate's page costs about as much as passing over this many items in line.
 const STEPS_PER_CANDIDATE: u64 = 256;
 
 #[derive(Default)]
 pub(crate) struct Waiting {
-    pub ready: Line,
-    pub deferred: Line,
-    pub retrying: Line,
+    main: Lines,
+    sidings: Sidings,
     tags: Tags,
 }
 
 pub(crate) enum TagMatch {
     /// The first matches in line.
     Ready(Vec<u64>),
-    /// All matches, in no useful order: so few that their pages are the quicker way to order them.
+    /// All matches, within reach or not, in no useful order: so few that their pages are the quicker way to order them.
     Candidates(Vec<u64>),
     OnlyDeferred {
-        next_due: Option<Time>,
+        next_due: Time,
         retries_waiting: bool,
     },
 }
 
-fn millis(time: Time) -> u64 {
-    time.since(Time(0)).0
-}
-
-fn earliest(line: &Line) -> Option<Time> {
-    line.earliest().map(|group| Time(group.time() as i64))
-}
-
-/// The lane and time of an item that waits.
-pub(super) fn position(item: &Item) -> Option<(u16, u64)> {
-    item.ready().map(|time| (item.priority as u16, millis(time)))
+fn view<'a>(main: &'a Lines, sidings: &'a Sidings, reach: &Reach) -> View<'a> {
+    View { main: reach.admits(&Track::default()).then_some(main), sidings: sidings.within(reach) }
 }
 
 impl Waiting {
     /// Whether the item waits and is ready.
     pub fn enter(&mut self, id: u64, item: &Item, now: Time) -> bool {
-        let Some((lane, time)) = position(item) else { return false };
+        let Some(position) = position(item) else { return false };
         self.tags.insert(id, &item.tags);
-        let (line, is_ready) = match item.place {
-            Place::Deferred(due) if due > now => (&mut self.deferred, false),
-            Place::Retrying(due) if due > now => (&mut self.retrying, false),
-            _ => (&mut self.ready, true),
-        };
-        line.insert(lane, time, id);
-        is_ready
+        self.change(item, |lines| lines.insert(id, position, item.place, now))
     }
 
     pub fn leave(&mut self, id: u64, item: &Item) {
-        let Some((lane, time)) = position(item) else { return };
+        let Some(position) = position(item) else { return };
         self.tags.remove(id, &item.tags);
-        let mut lines = [&mut self.ready, &mut self.deferred, &mut self.retrying].into_iter();
-        assert!(lines.any(|line| line.remove(lane, time, id)), "item {id} waits but is in no line");
+        self.change(item, |lines| lines.remove(id, position));
+    }
+
+    #[inline]
+    fn change<T>(&mut self, item: &Item, change: impl FnOnce(&mut Lines) -> T) -> T {
+        match Track::of(item) {
+            track if track.is_main() => change(&mut self.main),
+            track => self.sidings.change(track, change),
+        }
     }
 
     pub fn is_ready(&self, id: u64, item: &Item) -> bool {
-        position(item).is_some_and(|(lane, time)| self.ready.contains(lane, time, id))
+        let track = Track::of(item);
+        let lines = if track.is_main() { Some(&self.main) } else { self.sidings.get(&track) };
+        lines
+            .zip(position(item))
+            .is_some_and(|(it, (lane, time))| it.ready.contains(lane, time, id))
     }
 
     /// Readies a bounded number of the items that are due. True if there were any.
     pub fn ready_due(&mut self, now: Time, most_groups: usize) -> bool {
-        let deferred = self.deferred.move_due(millis(now), &mut self.ready, most_groups);
-        self.retrying.move_due(millis(now), &mut self.ready, most_groups) || deferred
+        let (mut for_main, mut for_sidings) = (most_groups, most_groups);
+        self.main.ready_due(now, &mut for_main);
+        self.sidings.ready_due(now, &mut for_sidings);
+        for_main.min(for_sidings) < most_groups
     }
 
     pub fn next_due(&self) -> Option<Time> {
-        earliest(&self.deferred).into_iter().chain(earliest(&self.retrying)).min()
+        self.main.next_due().into_iter().chain(self.sidings.next_due()).min()
     }
 
-    pub fn oldest_ready(&self) -> Option<Time> {
-        earliest(&self.ready)
+    /// How many items are ready.
+    #[inline]
+    pub fn ready(&self) -> u64 {
+        self.main.ready.len() + self.sidings.ready
     }
 
-    pub fn match_tags(&mut self, filter: &TagFilter, max: usize) -> TagMatch {
-        let everything = self.ready.ids().chain(self.deferred.ids()).chain(self.retrying.ids());
-        let matches = self.tags.matching(filter, everything);
+    /// How many are not.
+    pub fn later(&self) -> u64 {
+        self.main.later() + self.sidings.later
+    }
+
+    pub fn all(&self) -> View<'_> {
+        View { main: Some(&self.main), sidings: self.sidings.all().collect() }
+    }
+
+    pub fn within(&self, reach: &Reach) -> View<'_> {
+        view(&self.main, &self.sidings, reach)
+    }
+
+    pub fn match_tags(&mut self, filter: &TagFilter, reach: &Reach, max: usize) -> TagMatch {
+        let lines = [&self.main].into_iter().chain(self.sidings.all());
+        let lines = lines.flat_map(|lines| [&lines.ready, &lines.deferred, &lines.retrying]);
+        let matches = self.tags.matching(filter, lines.flat_map(Line::ids));
+        let view = view(&self.main, &self.sidings, reach);
         let (Some(lowest), Some(highest)) = (matches.min(), matches.max()) else {
             return TagMatch::Candidates(Vec::new());
         };
         let max = max.min(matches.len() as usize);
         let mut steps_left = matches.len().saturating_mul(STEPS_PER_CANDIDATE);
         let mut found = Vec::new();
-        for group in self.ready.groups() {
+        for group in view.ready_from(0) {
             let mut steps = 1;
             if group.span().end > lowest && group.span().start <= highest {
                 found
@@ -114,8 +130,11 @@ impl Waiting {
             let groups = line.groups().filter(|group| group.ids().any(|id| matches.contains(id)));
             groups.map(|group| Time(group.time() as i64)).min()
         };
-        let retry = first_due(&self.retrying);
-        let next_due = first_due(&self.deferred).into_iter().chain(retry).min();
+        let retry = view.tracks().filter_map(|lines| first_due(&lines.retrying)).min();
+        let dues = view.tracks().filter_map(|lines| first_due(&lines.deferred));
+        let Some(next_due) = dues.chain(retry).min() else {
+            return TagMatch::Candidates(Vec::new());
+        };
         TagMatch::OnlyDeferred { next_due, retries_waiting: retry.is_some() }
     }
 }

@@ -238,6 +238,7 @@ impl<R: Records> Queue<R> {
             self.keys.insert(KeyHash::of(key), page_of(id));
         }
         (act.edit.status, act.edit.tags) = (given.status.clone(), given.tags.clone());
+        act.label = given.label.as_deref().map(|label| (!label.is_empty()).then(|| label.into()));
         act.edit.priority = given.priority;
         act.attempt_limit = given.attempts_left.map(|left| attempts_used.saturating_add(left));
         self.apply(id, Change::Acted(act), now)

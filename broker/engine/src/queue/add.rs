@@ -1,10 +1,11 @@
 //! Adding items: decide about all of them first, so that a refusal has changed nothing.
 
+use botq_protocol::admin::EventType;
 use botq_protocol::{Added, Code, NewItem, Refusal, Unique};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
-use super::{Queue, check};
+use super::{Queue, check, events};
 use crate::answers::{from_runs, to_runs};
 use crate::{
     Answer, Arrival, Change, Error, Fault, KeyHash, Now, Part, Records, RequestId, page_of,
@@ -21,12 +22,14 @@ impl<R: Records> Queue<R> {
         partial: bool,
         now: Now,
     ) -> Result<Vec<Added>, Error> {
-        self.add_to(request, None, items, partial, now)
+        self.add_to(request, None, None, items, partial, now)
     }
 
+    /// `by` is the actor of the items' events.
     pub fn add_to(
         &mut self,
         request: RequestId,
+        by: Option<&str>,
         batch: Option<u32>,
         items: Vec<NewItem>,
         partial: bool,
@@ -42,7 +45,7 @@ impl<R: Records> Queue<R> {
         }
         for (item, outcome) in items.into_iter().zip(&outcomes) {
             if let Added::Added(id) = *outcome {
-                self.insert(id, item, batch, now)?;
+                self.insert(id, item, by, batch, now)?;
             }
         }
         self.keep(request, Answer::Add(to_runs(&outcomes, nth_outcome)), now);
@@ -145,17 +148,24 @@ impl<R: Records> Queue<R> {
         &mut self,
         id: u64,
         item: NewItem,
+        by: Option<&str>,
         batch: Option<u32>,
         now: Now,
     ) -> Result<(), Error> {
-        let NewItem { data, key, tags, headers, priority, defer, status } = item;
+        let NewItem { data, key, tags, headers, priority, defer, status, label } = item;
         let to = self.place_from(defer.map(|when| when.resolve(now.wall)).transpose()?, now);
         let body = self.records.put_blob(id, &data, &headers)?;
         if let Some(key) = &key {
             self.keys.insert(KeyHash::of(key), page_of(id));
         }
         self.progress.last_id = id;
-        let arrival = Arrival { at: now.wall, to, priority, body, key, tags, status, batch };
+        if self.subscribed.has(EventType::ItemAdded) {
+            let mut event = events::by(self.event(EventType::ItemAdded, id, now.wall), by);
+            event.details.extend(batch.map(|batch| ("batch".into(), batch.into())));
+            self.announce(event);
+        }
+        let (at, label) = (now.wall, label.map(Into::into));
+        let arrival = Arrival { at, to, priority, body, key, tags, status, batch, label };
         Ok(self.apply(id, Change::Added(arrival), now)?)
     }
 }

@@ -33,16 +33,18 @@ impl<R: Records> Queue<R> {
         }
         self.advance_batches(now);
         if self.profile.paused_until.is_some_and(|until| until <= now.wall) {
-            self.resume_locks(now);
+            self.resume_locks(None, now);
         }
+        self.review_gate(now);
         self.do_chores(now)?;
         self.answers.sweep(&mut self.progress, &mut self.records, now.wall)
     }
 
     /// How long until [`advance`](Self::advance) has something to do.
     pub fn next_wake(&self, now: Now) -> Option<Span> {
-        let by_wall =
-            [self.next_due(), self.profile.paused_until, self.answers.next_sweep(&self.progress)];
+        let trial = self.trial_from().filter(|_| !self.is_trial_due);
+        let sweep = self.answers.next_sweep(&self.progress);
+        let by_wall = [self.next_due(), self.profile.paused_until, trial, sweep];
         let by_wall = by_wall.into_iter().flatten().map(|time| time.since(now.wall));
         by_wall
             .chain(self.batches.next_deadline().map(|ends| Span(ends.saturating_sub(now.steady))))
@@ -75,19 +77,30 @@ impl<R: Records> Queue<R> {
         Ok(())
     }
 
-    /// Ends a lock that its holder did not end.
+    /// Ends a lock that its holder did not end in time.
     pub(super) fn expire(&mut self, id: u64, now: Now) -> Result<(), Fault> {
-        let settings = &self.profile.settings;
         let held_for = self.leases.get(id).map(|lease| lease.held_for(lease.ends.min(now.steady)));
-        let review = Place::Review(ReviewKind::Interrupted);
-        let (outcome, to) = if held_for >= Some(settings.max_hold) {
-            (Outcome::HeldTooLong, review)
-        } else if settings.on_expiry == OnExpiry::Review {
-            (Outcome::Expired, review)
+        let is_too_long = held_for >= Some(self.profile.settings.max_hold);
+        self.lose_lock(id, if is_too_long { Outcome::HeldTooLong } else { Outcome::Expired }, now)
+    }
+
+    /// Ends a bounded number of the locks that a run still holds, as lost. Gives how many, so call
+    /// it until that is 0.
+    pub fn lose_locks_of(&mut self, run: u64, now: Now) -> Result<usize, Fault> {
+        let held = self.held_by_runs.range((run, 0)..=(run, u64::MAX));
+        let ids: Vec<u64> = held.take(LEASES_PER_STEP).map(|&(_, id)| id).collect();
+        ids.iter().try_for_each(|&id| self.lose_lock(id, Outcome::Abandoned, now))?;
+        Ok(ids.len())
+    }
+
+    fn lose_lock(&mut self, id: u64, outcome: Outcome, now: Now) -> Result<(), Fault> {
+        let settings = &self.profile.settings;
+        let to = if outcome == Outcome::HeldTooLong || settings.on_expiry == OnExpiry::Review {
+            Place::Review(ReviewKind::Interrupted)
         } else if self.records.indexed_item(id)?.is_on_last_attempt(settings.attempts) {
-            (Outcome::Expired, Place::Failed)
+            Place::Failed
         } else {
-            (Outcome::Expired, self.place_from(None, now))
+            self.place_from(None, now)
         };
         self.apply(id, Change::Ended { at: now.wall, outcome, to }, now)
     }

@@ -1,6 +1,6 @@
 //! Opening, sealing, showing and deleting batches.
 
-use botq_protocol::admin::{BatchInfo, BatchState, Counts};
+use botq_protocol::admin::{BatchInfo, BatchState, Counts, EventType};
 use botq_protocol::{Code, Refusal, limits};
 
 use super::Queue;
@@ -53,6 +53,7 @@ impl<R: Records> Queue<R> {
         };
         self.records.write_batch(BatchWrite::Batch(number, Some(&batch)));
         self.batches.all.insert(number, batch);
+        self.announce_batch(EventType::BatchOpened, number, Some(by), now);
         Ok(number)
     }
 
@@ -119,14 +120,15 @@ impl<R: Records> Queue<R> {
         Ok(())
     }
 
-    pub fn seal_batch(&mut self, number: u32, now: Now) -> Result<BatchInfo, Refusal> {
+    pub fn seal_batch(&mut self, number: u32, by: &str, now: Now) -> Result<BatchInfo, Refusal> {
         if !self.loaded_batch(number)?.sealed {
-            self.seal(number, now);
+            self.seal(number, by, now);
         }
         self.batch_info(number, now)
     }
 
-    pub(super) fn seal(&mut self, number: u32, now: Now) {
+    pub(super) fn seal(&mut self, number: u32, by: &str, now: Now) {
+        self.announce_batch(EventType::BatchSealed, number, Some(by), now);
         self.change_batch(number, now, |batch| {
             batch.sealed = true;
             batch.finish_if_done(now.wall);
@@ -136,11 +138,19 @@ impl<R: Records> Queue<R> {
     /// For a change after which nobody holds the batch.
     pub(super) fn change_batch(&mut self, number: u32, now: Now, change: impl FnOnce(&mut Batch)) {
         let Some(batch) = self.batches.change(number) else { return };
-        let held_items = batch.holds_items();
+        let (held_items, before) = (batch.holds_items(), batch.state);
         change(batch);
+        let (after, by) = (batch.state, batch.changed_by.clone());
         let freed = batch.ids.filter(|_| held_items && !batch.holds_items());
         self.retain_again(freed);
         self.batches.set_deadline(number, now);
+        let kind = match after {
+            _ if after == before => return,
+            BatchState::Finished if before != BatchState::Reserved => EventType::BatchFinished,
+            BatchState::Closed => EventType::BatchClosed,
+            _ => return,
+        };
+        self.announce_batch(kind, number, by.as_deref(), now);
     }
 
     pub fn set_batch_state(
@@ -152,12 +162,15 @@ impl<R: Records> Queue<R> {
         now: Now,
     ) -> Result<BatchInfo, Error> {
         if self.recall(request, Part::Batch, now)?.is_none() {
-            self.loaded_batch(number)?;
+            let was_sealed = self.loaded_batch(number)?.sealed;
             let size = comment.as_ref().map_or(0, String::len);
             Refusal::check_limit("the comment's size in bytes", size, limits::TEXT_BYTES)?;
             if state == BatchState::Reserved {
                 let message = "only a bot can reserve a batch; set it to finished for one to do so";
                 return Err(Refusal::invalid(message).into());
+            }
+            if !was_sealed && state >= BatchState::Finished {
+                self.announce_batch(EventType::BatchSealed, number, Some(by), now);
             }
             self.change_batch(number, now, |batch| {
                 batch.move_to(state, Some(by), now.wall);

@@ -76,16 +76,16 @@ impl<R: Records> Queue<R> {
             }
         };
         // An item that has fallen due is pending, though it is still stored as deferred.
-        let (counts, lines) = (self.counts(), &self.waiting);
+        let counts = self.counts();
         let are_lines_current = self.next_due().is_none_or(|due| due > now);
         let has_due = !are_lines_current || counts.pending > self.census.totals().pending;
         match state {
             State::Pending if has_due && are_lines_current && counts.pending <= SHORT_LINE => {
-                lines.ready.ids().map(page_of).collect()
+                self.waiting.all().ready_ids().map(page_of).collect()
             }
             State::Pending if has_due => [stored(state), stored(State::Deferred)].concat(),
             State::Deferred if has_due && counts.deferred <= SHORT_LINE => {
-                lines.deferred.ids().chain(lines.retrying.ids()).map(page_of).collect()
+                self.waiting.all().later_ids().map(page_of).collect()
             }
             _ => stored(state),
         }
@@ -93,6 +93,6 @@ impl<R: Records> Queue<R> {
 
     /// Counts on through a bounded stretch of the line.
     pub fn rank(&self, ranking: &mut Ranking) {
-        ranking.count_on(&self.waiting.ready);
+        ranking.count_on(&self.waiting.all());
     }
 }

@@ -1,7 +1,7 @@
 //! The limits on what callers send.
 
 use botq_protocol::admin::Verb;
-use botq_protocol::{Action, NewItem, Refusal, Span, limits};
+use botq_protocol::{Action, NewItem, Refusal, Span, check_label, limits};
 
 use crate::{Order, Particulars};
 
@@ -15,6 +15,7 @@ pub(super) fn new_item(item: &NewItem) -> Result<(), Refusal> {
     data(&item.data)?;
     item.key.as_deref().map_or(Ok(()), key)?;
     tags(&item.tags)?;
+    item.label.as_deref().map_or(Ok(()), check_label)?;
     Refusal::check_limit("the number of headers", item.headers.len(), limits::HEADERS_PER_ITEM)?;
     let headers = item.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
     Refusal::check_limit("the headers' size in bytes", headers, limits::HEADERS_BYTES)?;
@@ -47,6 +48,7 @@ pub(super) fn order(order: &Order) -> Result<(), Refusal> {
     given.data.as_deref().map_or(Ok(()), data)?;
     result(given.result.as_deref())?;
     given.tags.as_deref().map_or(Ok(()), tags)?;
+    given.label.as_deref().filter(|label| !label.is_empty()).map_or(Ok(()), check_label)?;
     let new_key = given.key.as_deref().filter(|key| !key.is_empty());
     new_key.map_or(Ok(()), key)?;
     given.fields.as_deref().map_or(Ok(()), fields)?;
@@ -56,8 +58,8 @@ pub(super) fn order(order: &Order) -> Result<(), Refusal> {
         }
         Verb::Defer if given.until.is_none() => "deferring items needs a time or span in `until`",
         Verb::Edit if *given == Particulars::default() => {
-            "there is nothing to change; give a new key, status, priority, tags, data, result or \
-             attempts_left (--set-key, --set-status, ...)"
+            "there is nothing to change; give a new key, status, priority, tags, label, data, \
+             result or attempts_left (--set-key, --set-status, ...)"
         }
         Verb::Edit if new_key.is_some() && order.named != Some(1) => {
             "a key can be given to one item at a time; name it by its id"

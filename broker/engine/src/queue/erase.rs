@@ -76,8 +76,12 @@ impl<R: Records> Scrub<'_, R> {
     fn change(&mut self, mut change: Change) -> Result<Change, Fault> {
         match &mut change {
             Change::Added(arrival) => {
-                let crate::Arrival { body, key, tags, status, at: _, to: _, priority: _, batch: _ } =
-                    &mut *arrival;
+                // The label stays: it is a name from the broker's configuration, and guards the item.
+                #[rustfmt::skip]
+                let crate::Arrival {
+                    body, key, tags, status,
+                    at: _, to: _, priority: _, batch: _, label: _,
+                } = &mut *arrival;
                 *body = self.data(*body)?;
                 key.take_if(|key| self.eraser.finds(key));
                 tags.retain(|tag| !self.eraser.finds(tag));
@@ -91,13 +95,16 @@ impl<R: Records> Scrub<'_, R> {
                 }
                 Outcome::Failed(failure) => self.failure(failure),
                 Outcome::Deferred | Outcome::Released | Outcome::Expired => {}
-                Outcome::HeldTooLong | Outcome::Unlocked | Outcome::Aborted => {}
+                Outcome::HeldTooLong
+                | Outcome::Unlocked
+                | Outcome::Aborted
+                | Outcome::Abandoned => {}
             },
             Change::Acted(act) => {
                 #[rustfmt::skip]
                 let Act {
                     comment, failure, edit, key, result,
-                    at: _, verb: _, by: _, to: _, attempt_limit: _, fields: _,
+                    at: _, verb: _, by: _, to: _, attempt_limit: _, fields: _, label: _,
                 } = &mut **act;
                 self.note(comment);
                 failure.iter_mut().for_each(|failure| self.failure(failure));

@@ -93,7 +93,8 @@ impl<R: Records> Queue<R> {
             verdict.fate = match (outcome, import.info.batch) {
                 (Added::Added(_), None) => Fate::New,
                 (Added::Added(id), batch) => {
-                    self.insert(id, item, batch, now).map(|()| Fate::Added(id))?
+                    let by = Some(&*import.info.started_by);
+                    self.insert(id, item, by, batch, now).map(|()| Fate::Added(id))?
                 }
                 (Added::Duplicate(id), _) => Fate::Duplicate(id),
                 (Added::Conflict(id), _) => Fate::Conflict(id, item.key.unwrap_or_default()),
@@ -177,7 +178,7 @@ impl<R: Records> Queue<R> {
         info.percent = Some((100 * import.loaded.total() / info.rows.total()) as u8);
         if let Some(batch) = info.batch.filter(|_| import.loaded_blocks == import.blocks) {
             (info.state, info.rows, info.percent) = (ImportState::Done, import.loaded, None);
-            self.seal(batch, now);
+            self.seal(batch, &info.started_by, now);
             if import.is_erased {
                 self.delete_file(&mut import);
             }

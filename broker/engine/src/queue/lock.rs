@@ -21,6 +21,8 @@ const PAGES_PER_LOCK: usize = 1000;
 pub struct Ask {
     pub request: RequestId,
     pub bot: Arc<str>,
+    /// The bot's run, whose end loses the locks that it still holds.
+    pub run: Option<u64>,
     pub selector: Selector,
     max: usize,
     lease: Option<Span>,
@@ -36,7 +38,14 @@ impl Ask {
         lock.lease.map_or(Ok(()), check::lease)?;
         Refusal::check_limit("the wait", lock.wait, limits::WAIT)?;
         let selector = Selector::new(lock.key.clone(), lock.id, lock.tags.as_deref())?;
-        Ok(Self { request, bot, selector, max, lease: lock.lease })
+        Ok(Self { request, bot, run: None, selector, max, lease: lock.lease })
+    }
+
+    /// For a bot that holds these labels.
+    #[must_use]
+    pub fn with_labels(mut self, labels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.selector.reach.labels = labels.into_iter().map(|it| it.as_ref().into()).collect();
+        self
     }
 }
 
@@ -69,14 +78,12 @@ impl<R: Records> Queue<R> {
                 break;
             }
             items.push(item);
-            self.apply(
-                id,
-                Change::Locked { at: now.wall, secret, lease, bot: ask.bot.clone() },
-                now,
-            )?;
+            let (bot, run) = (ask.bot.clone(), ask.run);
+            self.apply(id, Change::Locked { at: now.wall, secret, lease, bot, run }, now)?;
             self.leases.set(id, Lease { since: now.steady as i64, ends: now.steady + lease.0 });
         }
         ids.truncate(items.len());
+        self.begin_trial(ids[0], now);
         self.keep(ask.request, Answer::Lock { secret, ids: to_runs(&ids, nth_id) }, now);
         Ok(Locked { queue, items, ..Locked::default() })
     }

@@ -53,10 +53,17 @@ impl<R: Records> Queue<R> {
         self.records.put_sheet(&Sheet::Reason(place, reason.clone()));
     }
 
+    /// The running totals, which are cheap enough to sample.
+    pub fn totals(&self) -> Totals {
+        let mut totals = self.figures.earlier.totals;
+        totals += self.progress.recent.totals;
+        totals
+    }
+
     pub fn statistics(&self, period: Period, now: Now) -> Statistics {
         let (counts, mut recent) = (self.counts(), self.progress.recent.clone());
         let (mut all, mut course) = (self.figures.earlier.clone(), self.figures.course.clone());
-        all.totals += recent.totals;
+        all.totals = self.totals();
         all.work.absorb(&mut recent.work);
         if recent.totals != Totals::default() {
             course.add(self.progress.recent_since, recent.totals, counts);

@@ -8,6 +8,8 @@ mod browse;
 mod check;
 mod configure;
 mod erase;
+mod events;
+mod gate;
 mod load;
 mod lock;
 mod measure;
@@ -19,16 +21,20 @@ mod select;
 mod settle;
 mod upload;
 
-use botq_protocol::admin::Counts;
+use std::collections::BTreeSet;
+
+use botq_protocol::admin::{Counts, EventType};
 use botq_protocol::{State, Time};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 pub use browse::Stretch;
+pub use events::EventTypes;
 pub use lock::Ask;
 pub use select::Selector;
 
 use self::advance::Rest;
+use self::gate::Signal;
 use self::measure::Figures;
 use self::retain::Retention;
 use self::retry::Retry;
@@ -47,6 +53,8 @@ pub struct Queue<R> {
     records: R,
     waiting: Waiting,
     leases: Leases,
+    /// (run, id) of the locks that belong to a run.
+    held_by_runs: BTreeSet<(u64, u64)>,
     keys: Keys,
     /// Keys that items have lost, which the index has until they are tidied.
     lost_keys: Vec<(u64, KeyHash)>,
@@ -60,13 +68,23 @@ pub struct Queue<R> {
     random: StdRng,
     /// Whether a lock that found nothing might now find something.
     readied: bool,
+    /// How many items have failed with kind `system`, and are unresolved.
+    system_failures: u64,
+    /// Whether the gate is closed, but lets the next lock have one item.
+    is_trial_due: bool,
+    subscribed: EventTypes,
+    /// On the steady clock.
+    last_drained: Option<u64>,
 }
 
 impl<R: Records> Queue<R> {
     /// A new queue. `seed` decides its tokens, so outside tests it must be secret.
     pub fn create(number: u32, profile: Profile, mut records: R, seed: [u8; 32]) -> Self {
         records.put_profile(&profile);
-        Self::resume(number, profile, Progress::default(), records, seed)
+        let mut queue = Self::resume(number, profile, Progress::default(), records, seed);
+        let Profile { created, created_by, .. } = queue.profile.clone();
+        queue.announce(queue.own_event(EventType::QueueCreated, created).by(created_by));
+        queue
     }
 
     /// A stored queue, to be given its pages and answers by the `restore_` calls before any command.
@@ -84,6 +102,7 @@ impl<R: Records> Queue<R> {
             records,
             waiting: Waiting::default(),
             leases: Leases::default(),
+            held_by_runs: BTreeSet::new(),
             keys: Keys::default(),
             lost_keys: Vec::new(),
             census: Census::default(),
@@ -95,6 +114,10 @@ impl<R: Records> Queue<R> {
             batches: Batches::default(),
             random: StdRng::from_seed(seed),
             readied: false,
+            system_failures: 0,
+            is_trial_due: false,
+            subscribed: EventTypes::default(),
+            last_drained: None,
         };
         queue.plan_retention();
         queue
@@ -115,10 +138,9 @@ impl<R: Records> Queue<R> {
     }
 
     pub fn counts(&self) -> Counts {
-        let Waiting { ready, deferred, retrying, .. } = &self.waiting;
         Counts {
-            pending: ready.len(),
-            deferred: deferred.len() + retrying.len(),
+            pending: self.waiting.ready(),
+            deferred: self.waiting.later(),
             ..self.census.totals()
         }
     }
@@ -129,16 +151,17 @@ impl<R: Records> Queue<R> {
     }
 
     pub fn oldest_pending(&self) -> Option<Time> {
-        self.waiting.oldest_ready()
+        self.waiting.all().oldest_ready()
     }
 
     pub fn next_due(&self) -> Option<Time> {
         self.waiting.next_due()
     }
 
-    /// Whether a lock with no filter would get an item.
+    /// Whether a lock with no filter and every label would get an item.
     pub fn has_work(&self) -> bool {
-        !self.profile.paused && !self.waiting.ready.is_empty()
+        let is_open = self.progress.stop.is_none() || self.is_trial_due;
+        is_open && !self.profile.paused && self.waiting.ready() > 0
     }
 
     /// Whether waiting locks are worth trying again since this was last asked.
@@ -155,7 +178,10 @@ impl<R: Records> Queue<R> {
         if let (Some(_), Change::Added(Arrival { key: Some(key), .. })) = (&self.retry, &change) {
             self.note_key_taken(id, key)?;
         }
-        let page = page_of(id);
+        if !self.subscribed.is_empty() {
+            self.announce_change(id, &change)?;
+        }
+        let (page, signal) = (page_of(id), Signal::of(&change));
         let old = match change {
             Change::Added(_) => None,
             _ => Some(self.records.indexed_item(id)?),
@@ -166,6 +192,10 @@ impl<R: Records> Queue<R> {
             self.waiting.leave(id, old);
             self.batches.leave(old);
             self.figures.held_since -= held_since(old);
+            self.system_failures -= u64::from(old.is_system_failure());
+            if let Some(run) = run_of(old) {
+                self.held_by_runs.remove(&(run, id));
+            }
             if change.ends_key() {
                 self.lost_keys.extend(old.key.as_deref().map(|key| (page, KeyHash::of(key))));
             }
@@ -176,14 +206,26 @@ impl<R: Records> Queue<R> {
             self.note_deleted_from(batch, now);
             return Ok(());
         };
-        self.batches.enter(id, item, before, now);
+        let finished_batch = self.batches.enter(id, item, before, now);
         self.readied |= self.waiting.enter(id, item, now.wall);
         self.figures.held_since += held_since(item);
+        self.held_by_runs.extend(run_of(item).map(|run| (run, id)));
+        let (after, is_system_failure) = (item.stored_state(), item.is_system_failure());
+        self.system_failures += u64::from(is_system_failure);
         if before == Some(State::Locked) && item.hold.is_none() {
             self.leases.remove(id);
         }
-        if let Some(keep) = self.profile.settings.keep(item.stored_state()) {
+        if let Some(keep) = self.profile.settings.keep(after) {
             self.retention.expect(item.moved + keep);
+        }
+        if let Some(signal) = signal {
+            self.heed(signal, id, is_system_failure, now);
+        }
+        if let Some(number) = finished_batch {
+            self.announce_batch(EventType::BatchFinished, number, None, now);
+        }
+        if before.is_some_and(is_work) && !is_work(after) {
+            self.announce_if_drained(now);
         }
         Ok(())
     }
@@ -205,7 +247,7 @@ impl<R: Records> Queue<R> {
             return Place::Deferred(due);
         }
         // With nobody to overtake, a time from a clock that was once far ahead can be forgotten.
-        let is_alone = self.waiting.ready.is_empty() && self.leases.first().is_none();
+        let is_alone = self.waiting.ready() == 0 && self.leases.first().is_none();
         if is_alone || now.wall > self.progress.last_ready {
             self.progress.last_ready = now.wall;
         }
@@ -224,6 +266,17 @@ impl<R: Records> Queue<R> {
     fn keep(&mut self, request: RequestId, answer: Answer, now: Now) {
         self.answers.keep(request, answer, &mut self.progress, &mut self.records, now.wall);
     }
+}
+
+/// Whether an item in this state is for bots to finish.
+#[inline]
+fn is_work(state: State) -> bool {
+    matches!(state, State::Pending | State::Deferred | State::Locked)
+}
+
+#[inline]
+fn run_of(item: &Item) -> Option<u64> {
+    item.hold?.run
 }
 
 #[inline]

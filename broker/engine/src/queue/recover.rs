@@ -2,7 +2,7 @@
 
 use botq_protocol::Span;
 
-use super::{Queue, held_since};
+use super::{Queue, held_since, run_of};
 use crate::index::Lease;
 use crate::{Fault, Hold, Item, KeptAnswer, Now, PageSummary, Records, Sheet, ids_of};
 
@@ -15,6 +15,7 @@ impl<R: Records> Queue<R> {
     /// For a page whose items are all finished.
     pub fn restore_summary(&mut self, page: u64, summary: &PageSummary) {
         self.census.restore(page, summary);
+        self.system_failures += u64::from(summary.system_failures);
         summary.keys.iter().for_each(|&hash| self.keys.insert(hash, page));
     }
 
@@ -26,6 +27,7 @@ impl<R: Records> Queue<R> {
             self.waiting.enter(id, item, now.wall);
             self.batches.note_due(item);
             self.figures.held_since += held_since(item);
+            self.held_by_runs.extend(run_of(item).map(|run| (run, id)));
             if let Some(hold) = item.hold {
                 self.leases.set(id, lease_after_restart(hold, now));
             }

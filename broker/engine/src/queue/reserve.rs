@@ -38,7 +38,8 @@ impl<R: Records> Queue<R> {
         self.change_batch(number, now, |batch| {
             batch.move_to(BatchState::Reserved, Some(bot), now.wall);
         });
-        self.hold_batch(number, Hold { secret, since: now.wall, lease, ends: now.wall }, now);
+        let hold = Hold { secret, since: now.wall, lease, ends: now.wall, run: None };
+        self.hold_batch(number, hold, now);
         self.keep(request, Answer::Batch { number, secret }, now);
         Ok(self.reservation(number, secret, now)?)
     }

@@ -122,6 +122,7 @@ impl<R: Records> Queue<R> {
         let counts = self.census.remove(page);
         self.progress.recent.totals.deleted +=
             State::ALL.iter().map(|&state| counts.of(state)).sum::<u64>();
+        self.system_failures -= u64::from(summary.system_failures);
         summary.keys.iter().for_each(|&hash| self.keys.remove(hash, page));
         Ok(PAGE_DROPPED + ROW_DELETED * self.records.drop_page(page)?)
     }

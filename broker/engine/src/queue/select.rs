@@ -4,7 +4,7 @@ use botq_protocol::{EmptyReason, Locked, Refusal, State};
 use hashbrown::HashSet;
 
 use super::{Queue, check};
-use crate::index::TagMatch;
+use crate::index::{Reach, TagMatch, Track};
 use crate::{Fault, Item, KeyHash, Place, Records, TagFilter, ids_of, page_of};
 
 /// Up to this many pages with a key are simply all read.
@@ -16,16 +16,20 @@ pub struct Selector {
     key: Option<String>,
     id: Option<u64>,
     tags: TagFilter,
+    pub(super) reach: Reach,
 }
 
 impl Selector {
     pub fn new(key: Option<String>, id: Option<u64>, tags: Option<&str>) -> Result<Self, Refusal> {
         key.as_deref().map_or(Ok(()), check::key)?;
-        Ok(Self { key, id, tags: tags.map(str::parse).transpose()?.unwrap_or_default() })
+        let tags = tags.map(str::parse).transpose()?.unwrap_or_default();
+        Ok(Self { key, id, tags, reach: Reach::default() })
     }
 
     fn matches(&self, item: &Item) -> bool {
-        (self.key.is_none() || self.key == item.key) && self.tags.matches(&item.tags)
+        (self.key.is_none() || self.key == item.key)
+            && self.tags.matches(&item.tags)
+            && self.reach.admits(&Track::of(item))
     }
 }
 
@@ -45,6 +49,14 @@ impl<R: Records> Queue<R> {
         if self.profile.paused {
             return Ok(Err(nothing(EmptyReason::Paused)));
         }
+        if self.progress.stop.is_none() {
+            return self.search(selector, max);
+        }
+        let trial = self.is_trial_due.then(|| self.search(selector, 1)).transpose()?;
+        Ok(trial.and_then(Result::ok).ok_or_else(|| nothing(EmptyReason::Stopped)))
+    }
+
+    fn search(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {
         let candidates = if let Some(id) = selector.id {
             Vec::from_iter((1..=self.progress.last_id).contains(&id).then_some(id))
         } else if let Some(key) = &selector.key {
@@ -53,21 +65,19 @@ impl<R: Records> Queue<R> {
                 ids => return Ok(Ok(ids)),
             }
         } else if !selector.tags.is_empty() {
-            match self.waiting.match_tags(&selector.tags, max) {
+            match self.waiting.match_tags(&selector.tags, &selector.reach, max) {
                 TagMatch::Ready(ids) => return Ok(Ok(ids)),
                 TagMatch::Candidates(ids) => ids,
                 TagMatch::OnlyDeferred { next_due, retries_waiting } => {
                     return Ok(Err(Locked {
-                        next_due,
+                        next_due: Some(next_due),
                         retries_waiting,
                         ..nothing(EmptyReason::Deferred)
                     }));
                 }
             }
-        } else if self.waiting.ready.is_empty() {
-            return Ok(Err(self.nothing_ready()));
         } else {
-            return Ok(Ok(self.waiting.ready.ids().take(max).collect()));
+            return Ok(self.first_in_line(&selector.reach, max));
         };
         self.select_among(candidates, selector, max)
     }
@@ -85,7 +95,8 @@ impl<R: Records> Queue<R> {
             pages.filter(|&page| self.census.of_page(page).has(is_waiting)).collect();
         let mut ids = Vec::new();
         if pages.len() > FEW_PAGES {
-            for id in self.waiting.ready.ids().filter(|&id| pages.contains(&page_of(id))) {
+            let line = self.waiting.within(&selector.reach);
+            for id in line.ready_ids().filter(|&id| pages.contains(&page_of(id))) {
                 ids.extend(selector.matches(self.records.indexed_item(id)?).then_some(id));
                 if ids.len() == max {
                     break;
@@ -119,17 +130,31 @@ impl<R: Records> Queue<R> {
             Ok(ready.into_iter().take(max).map(|(.., id)| id).collect())
         } else if deferred.next_due.is_some() {
             Err(deferred)
-        } else if self.waiting.ready.is_empty() && self.waiting.next_due().is_none() {
-            Err(nothing(EmptyReason::Empty))
         } else {
-            Err(nothing(EmptyReason::NoMatch))
+            Err(self.nothing_to_come())
         })
     }
 
-    fn nothing_ready(&self) -> Locked {
-        let next_due = self.waiting.next_due();
-        let reason = if next_due.is_some() { EmptyReason::Deferred } else { EmptyReason::Empty };
-        Locked { next_due, retries_waiting: !self.waiting.retrying.is_empty(), ..nothing(reason) }
+    fn first_in_line(&self, reach: &Reach, max: usize) -> Selection {
+        let line = self.waiting.within(reach);
+        let ids: Vec<u64> = line.ready_ids().take(max).collect();
+        if !ids.is_empty() {
+            return Ok(ids);
+        }
+        let next_due = Some(line.next_due().ok_or_else(|| self.nothing_to_come())?);
+        Err(Locked {
+            next_due,
+            retries_waiting: line.has_retries(),
+            ..nothing(EmptyReason::Deferred)
+        })
+    }
+
+    /// For a lock that no waiting item fits.
+    fn nothing_to_come(&self) -> Locked {
+        match self.waiting.ready() + self.waiting.later() {
+            0 => nothing(EmptyReason::Empty),
+            _ => nothing(EmptyReason::NoMatch),
+        }
     }
 
     /// The ids, ascending, of the items that have `key` and whose stored state is `wanted`. An item

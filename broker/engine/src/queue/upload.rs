@@ -111,6 +111,10 @@ impl<R: Records> Queue<R> {
 
     pub(super) fn put_import(&mut self, import: Import, now: Now) -> ImportInfo {
         let info = import.info.clone();
+        let was_running = self.import(info.import).is_ok_and(|old| !old.info.state.has_ended());
+        if was_running && info.state.has_ended() && !info.dry_run {
+            self.announce_import(&info, now);
+        }
         self.records.write_batch(BatchWrite::Import(info.import, Some(&import)));
         self.restore_import(import, now);
         info

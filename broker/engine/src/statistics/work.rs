@@ -26,6 +26,7 @@ pub(crate) enum Ending {
     HeldTooLong,
     Unlocked,
     Aborted,
+    Abandoned,
 }
 
 impl Ending {
@@ -41,6 +42,7 @@ impl Ending {
             Outcome::HeldTooLong => Self::HeldTooLong,
             Outcome::Unlocked => Self::Unlocked,
             Outcome::Aborted => Self::Aborted,
+            Outcome::Abandoned => Self::Abandoned,
         }
     }
 }

@@ -80,6 +80,7 @@ impl Model {
         item.key = given.key.or(item.key.take());
         item.result = given.result.or(item.result.take());
         item.tags = given.tags.unwrap_or(item.tags.clone());
+        item.label = given.label.or(item.label.take()).filter(|label| !label.is_empty());
         item.priority = given.priority.unwrap_or(item.priority);
         item.is_erased &= given.data.is_none();
         item.data = given.data.unwrap_or(item.data.clone());
@@ -89,12 +90,12 @@ impl Model {
         match verb {
             Verb::Unlock => {
                 (item.state, item.delay) = (State::Pending, None);
-                item.end_lock("unlocked");
+                self.end_lock(id, "unlocked");
                 self.has_new_work = true;
             }
             Verb::Abort => {
                 item.state = State::Failed;
-                item.end_lock("aborted");
+                self.end_lock(id, "aborted");
             }
             Verb::Defer if is_in_place && given.until <= Some(now) => item.delay = None,
             Verb::Defer | Verb::Retry => {
@@ -144,8 +145,9 @@ impl ModelItem {
         if self.state.is_open() {
             self.state = State::Cancelled;
         }
-        let is_brokers =
-            |reason: &str| reason.starts_with("the lease") || reason.starts_with("the lock");
+        let is_brokers = |reason: &str| {
+            ["the lease", "the lock", "the run"].iter().any(|it| reason.starts_with(it))
+        };
         if let Some(failure) = self.last_failure.as_mut().filter(|it| !is_brokers(&it.reason)) {
             failure.reason = "[erased]".into();
         }

@@ -60,13 +60,14 @@ impl Model {
         }
         let due = new.defer.map_or(self.now.wall, |when| self.due(when));
         self.forget_empty_line(due);
-        let NewItem { data, key, tags, headers, priority, status, .. } = new.clone();
+        let NewItem { data, key, tags, headers, priority, status, label, .. } = new.clone();
         let item = ModelItem {
             state: State::Pending,
             original_data: data.clone(),
             data,
             key,
             tags,
+            label,
             headers,
             priority,
             status,

@@ -8,8 +8,21 @@ use super::{Delay, Model, ModelItem, ModelLock, RequestName};
 /// Beyond this many deferred matches, an empty answer may speak for all deferred items.
 const MATCHES_EXAMINED: usize = 256;
 
+/// What a lock's sender has, beside a name.
+#[derive(Debug)]
+pub struct Holder {
+    pub labels: Vec<String>,
+    pub run: Option<u64>,
+}
+
 impl Model {
-    pub fn judge_lock(&mut self, request: RequestName, bot: &Arc<str>, lock: &Lock, got: &Locked) {
+    pub fn judge_lock(
+        &mut self,
+        request: RequestName,
+        (bot, holder): (&Arc<str>, &Holder),
+        lock: &Lock,
+        got: &Locked,
+    ) {
         if let Some(tokens) = self.locks.get(&request) {
             let still_held = tokens.iter().filter_map(|&token| self.handed_out(token));
             return assert_eq!(got.items, Vec::from_iter(still_held), "a repeated lock");
@@ -17,18 +30,25 @@ impl Model {
         if self.pause.is_some() {
             return assert_eq!((got.items.len(), got.reason), (0, Some(EmptyReason::Paused)));
         }
-        let mut line = self.matching(lock, State::Pending);
+        let mut line = self.matching(lock, holder, State::Pending);
+        let is_stopped = self.gate.stop.is_some();
+        if is_stopped && (line.is_empty() || !self.is_trial_due()) {
+            return assert_eq!((got.items.len(), got.reason), (0, Some(EmptyReason::Stopped)));
+        }
         if line.is_empty() {
-            return self.judge_empty(lock, got);
+            return self.judge_empty(lock, holder, got);
         }
         line.sort_by_key(|(id, item)| (item.priority, item.ready, *id));
         let bytes: usize = got.items.iter().map(LockedItem::size).sum();
         assert!(bytes < limits::FRAME_BYTES, "the items do not fit a reply");
         let is_full = bytes > limits::FRAME_BYTES * 3 / 4;
         let max = (lock.max as usize).min(if is_full { got.items.len() } else { usize::MAX });
+        let max = if is_stopped { 1 } else { max };
         let ids = Vec::from_iter(line.iter().map(|(id, _)| *id).take(max));
         let given = Vec::from_iter(got.items.iter().map(|item| item.id));
         assert_eq!((given, got.reason), (ids, None), "the items of a lock");
+        self.gate.trial = is_stopped.then(|| got.items[0].id);
+        self.notice_trial();
 
         let (now, lease) = (self.now, lock.lease.unwrap_or(self.settings.lease));
         for given in &got.items {
@@ -37,6 +57,7 @@ impl Model {
             item.state = State::Locked;
             item.locks.push(ModelLock {
                 bot: bot.clone(),
+                run: holder.run,
                 ending: None,
                 has_late_outcome: false,
                 token,
@@ -49,9 +70,10 @@ impl Model {
         self.locks.insert(request, got.items.iter().map(|item| item.token).collect());
     }
 
-    fn matching(&self, lock: &Lock, state: State) -> Vec<(u64, &ModelItem)> {
+    fn matching(&self, lock: &Lock, holder: &Holder, state: State) -> Vec<(u64, &ModelItem)> {
         let fits = |(id, item): &(u64, &ModelItem)| {
             item.state == state
+                && item.label.as_ref().is_none_or(|label| holder.labels.contains(label))
                 && lock.id.is_none_or(|wanted| wanted == *id)
                 && (lock.key.is_none() || lock.key == item.key)
                 && lock.tags.as_ref().is_none_or(|filter| passes_tag_filter(filter, &item.tags))
@@ -59,8 +81,8 @@ impl Model {
         self.all().filter(fits).collect()
     }
 
-    fn judge_empty(&self, lock: &Lock, got: &Locked) {
-        let (later, counts) = (self.matching(lock, State::Deferred), self.counts());
+    fn judge_empty(&self, lock: &Lock, holder: &Holder, got: &Locked) {
+        let (later, counts) = (self.matching(lock, holder, State::Deferred), self.counts());
         let reason = match (later.len(), counts.pending + counts.deferred) {
             (1.., _) => EmptyReason::Deferred,
             (0, 1..) => EmptyReason::NoMatch,

@@ -6,6 +6,7 @@
 
 mod act;
 mod add;
+mod gate;
 mod lock;
 mod settle;
 pub mod tags;
@@ -17,9 +18,12 @@ use std::sync::Arc;
 
 use botq_protocol::admin::Counts;
 use botq_protocol::{
-    Added, Code, Failure, Headers, Priority, Receipt, Settings, Span, State, Time, Token,
+    Added, Code, Failure, FailureKind, Headers, Priority, Receipt, Settings, Span, State, Time,
+    Token,
 };
 use bytes::Bytes;
+pub use gate::Gate;
+pub use lock::Holder;
 
 /// A bot, and the number of one of its requests.
 pub type RequestName = (usize, u64);
@@ -37,6 +41,7 @@ pub struct Model {
     pub settings: Settings,
     /// With its end, if it has one.
     pub pause: Option<Option<Time>>,
+    pub gate: Gate,
     /// By id, from 1.
     pub items: Vec<Rc<ModelItem>>,
     pub has_new_work: bool,
@@ -56,6 +61,7 @@ pub struct ModelItem {
     pub original_data: Bytes,
     pub key: Option<String>,
     pub tags: Vec<String>,
+    pub label: Option<String>,
     pub headers: Headers,
     pub priority: Priority,
     pub status: Option<String>,
@@ -82,6 +88,7 @@ enum Delay {
 #[derive(Debug, Clone)]
 pub struct ModelLock {
     pub bot: Arc<str>,
+    pub run: Option<u64>,
     /// The outcome's name, and its answer.
     pub ending: Option<(&'static str, Receipt)>,
     pub has_late_outcome: bool,
@@ -102,6 +109,7 @@ impl Model {
         Self {
             settings,
             pause: None,
+            gate: Gate::default(),
             items: Vec::new(),
             has_new_work: false,
             now,
@@ -180,6 +188,11 @@ impl Model {
 }
 
 impl ModelItem {
+    fn is_system_failure(&self) -> bool {
+        let kind = self.last_failure.as_ref().map(|failure| failure.kind);
+        (self.state, kind) == (State::Failed, Some(FailureKind::System))
+    }
+
     fn running(&self) -> Option<&ModelLock> {
         self.locks.last().filter(|_| self.state == State::Locked)
     }

@@ -60,7 +60,7 @@ impl Model {
                 (item.state, item.delay) = (State::Pending, None);
             }
         }
-        Ok(self.item_mut(id).end_lock(outcome_name(action).expect("an outcome")))
+        Ok(self.end_lock(id, outcome_name(action).expect("an outcome")))
     }
 
     fn fail(&mut self, id: u64, failure: &Failure, answer: Answer) {
@@ -85,7 +85,7 @@ impl Model {
         let lock = self.item_mut(id).last_lock();
         let limit = lock.began.after(max_hold).steady;
         if now.steady >= limit {
-            self.lose_lock(id, true);
+            self.lose_lock(id, "held_too_long");
             return Err(Code::LockLost);
         }
         lock.lease = lease.unwrap_or(lock.lease);

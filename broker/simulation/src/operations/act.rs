@@ -38,6 +38,7 @@ pub fn act(world: &mut World) {
             given.key = sample.key.filter(|_| ids.len() == 1);
             given.status = sample.status;
             given.tags = choices.maybe(2, |_| sample.tags);
+            given.label = choices.maybe(2, |_| sample.label.unwrap_or_default());
             given.result = choices.maybe(3, |_| sample.data.clone());
             given.data = choices.maybe(2, |_| sample.data);
             given.attempts_left = choices.maybe(3, |choices| choices.pick(&[1, 3]));
@@ -76,12 +77,16 @@ pub fn retain(world: &mut World) {
         rig.store().item(id).expect("no fault").is_some_and(|it| it.moved <= now.wall)
     };
     let due = Vec::from_iter(due.into_iter().filter(|&id| is_late_enough(&mut world.rig, id)));
-    world.rig.queue.configure(&settings.to_patch(), now).expect("sound settings");
+    world.rig.queue.configure(&settings.to_patch(), "admin", now).expect("sound settings");
     if world.choices.one_in(2) {
         world.rig.store().drop_cache();
     }
     (0..4).for_each(|_| clock::pass(world, Span(2)));
-    world.rig.queue.configure(&world.model.settings.to_patch(), world.rig.now).expect("as before");
+    world
+        .rig
+        .queue
+        .configure(&world.model.settings.to_patch(), "admin", world.rig.now)
+        .expect("as before");
     for id in world.model.covered_by(&settings) {
         match world.rig.store().item(id).expect("no fault") {
             None => world.model.delete(id),

@@ -1,11 +1,23 @@
-use crate::samples;
+use botq_protocol::{Settings, Token};
+
+use crate::bots::{Call, Sending};
+use crate::model::Model;
 use crate::world::World;
+use crate::{Rig, samples};
 
 pub fn change_settings(world: &mut World) {
     let settings = samples::settings(&mut world.choices);
+    configure(world, settings);
+}
+
+fn configure(world: &mut World, settings: Settings) {
     world.note("configure", &settings);
-    world.rig.queue.configure(&settings.to_patch(), world.rig.now).expect("sound settings");
-    world.model.settings = settings;
+    world
+        .rig
+        .queue
+        .configure(&settings.to_patch(), "admin", world.rig.now)
+        .expect("sound settings");
+    world.model.configure(settings);
     world.reply(None);
 }
 
@@ -16,14 +28,36 @@ pub fn pause_or_resume(world: &mut World) {
     let now = world.rig.now;
     let until = world.choices.maybe(2, |choices| samples::when(choices, now.wall));
     world.note("pause", until);
-    let answer = world.rig.queue.pause_locks(until, now).map_err(|why| why.code);
+    let answer = world.rig.queue.pause_locks(until, "admin", now).map_err(|why| why.code);
     assert_eq!(answer, world.model.pause(until));
     world.reply(None);
 }
 
 pub fn resume(world: &mut World) {
     world.note("resume", ());
-    world.rig.queue.resume_locks(world.rig.now);
+    world.rig.queue.resume_locks(Some("admin"), world.rig.now);
     world.model.resume();
     world.reply(None);
+}
+
+#[derive(Debug)]
+struct ReopenCall;
+
+pub fn reopen(world: &mut World) {
+    world.send(ReopenCall);
+}
+
+pub fn end_all_stops(world: &mut World) {
+    let (stop_on_failures, stop_on_lost_locks, stop_on_streak) = Default::default();
+    let settings = world.model.settings.clone();
+    configure(world, Settings { stop_on_failures, stop_on_lost_locks, stop_on_streak, ..settings });
+    world.send_surely(ReopenCall);
+}
+
+impl Call for ReopenCall {
+    fn perform(&self, rig: &mut Rig, model: &mut Model, sending: &Sending) -> Option<Vec<Token>> {
+        let answer = sending.answer(rig.queue.reopen(sending.id, "admin", rig.now))?;
+        assert_eq!(answer, model.reopen(sending.name), "a reopening");
+        Some(Vec::new())
+    }
 }

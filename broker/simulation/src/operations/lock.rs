@@ -2,13 +2,16 @@ use botq_engine::Ask;
 use botq_protocol::{Lock, Token};
 
 use crate::bots::{Call, Sending};
-use crate::model::Model;
+use crate::model::{Holder, Model};
 use crate::world::World;
 use crate::{Rig, samples};
+
+const RUNS: [u64; 2] = [1, 2];
 
 #[derive(Debug)]
 pub struct LockCall {
     lock: Lock,
+    holder: Holder,
     /// Whether the reply has room for one item only.
     is_cramped: bool,
 }
@@ -18,9 +21,24 @@ pub fn lock(world: &mut World) {
     world.send(call);
 }
 
+/// A run ends, whatever it holds. Its number is used again.
+pub fn end_run(world: &mut World) {
+    let run = world.choices.pick(&RUNS);
+    let lost = world.rig.queue.lose_locks_of(run, world.rig.now).expect("no fault");
+    let more = world.rig.queue.lose_locks_of(run, world.rig.now).expect("no fault");
+    world.note(if lost > 0 { "run ends holding items" } else { "run ends" }, run);
+    assert_eq!(lost + more, world.model.end_run(run), "the locks of run {run}");
+    world.reply(None);
+}
+
 impl LockCall {
+    /// From a bot that holds every label.
     pub fn new(lock: Lock) -> Self {
-        Self { lock, is_cramped: false }
+        Self {
+            lock,
+            holder: Holder { labels: samples::all_labels(), run: None },
+            is_cramped: false,
+        }
     }
 
     pub fn choose(World { choices, model, bulk, .. }: &mut World) -> Self {
@@ -32,16 +50,25 @@ impl LockCall {
             tags: choices.maybe(3, samples::tag_filter),
             ..Lock::new("work")
         };
-        Self { lock, is_cramped: choices.one_in(20) }
+        let labels = (0..choices.below(4)).map(|_| samples::label(choices)).collect();
+        let holder = Holder { labels, run: choices.maybe(2, |choices| choices.pick(&RUNS)) };
+        Self { lock, holder, is_cramped: choices.one_in(20) }
     }
 }
 
 impl Call for LockCall {
     fn perform(&self, rig: &mut Rig, model: &mut Model, sending: &Sending) -> Option<Vec<Token>> {
         let ask = Ask::new(sending.id, sending.bot.clone(), &self.lock).expect("a sound lock");
+        let mut ask = ask.with_labels(&self.holder.labels);
+        ask.run = self.holder.run;
         let (room, max) = if self.is_cramped { (1, 1) } else { (usize::MAX, self.lock.max) };
         let locked = sending.answer(rig.queue.lock(&ask, room, rig.now))?.expect("no refusal");
-        model.judge_lock(sending.name, &sending.bot, &self.lock.clone().max(max), &locked);
+        model.judge_lock(
+            sending.name,
+            (&sending.bot, &self.holder),
+            &self.lock.clone().max(max),
+            &locked,
+        );
         Some(locked.items.iter().map(|item| item.token).collect())
     }
 }

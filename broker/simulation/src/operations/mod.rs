@@ -21,6 +21,7 @@ type Operation = fn(&mut World);
 const OPERATIONS: &[(Operation, usize)] = &[
     (add::add, 8),
     (lock::lock, 12),
+    (lock::end_run, 1),
     (settle::settle, 14),
     (settle::use_dead_token, 3),
     (act::act, 6),
@@ -28,6 +29,7 @@ const OPERATIONS: &[(Operation, usize)] = &[
     (churn::churn, 1),
     (configure::change_settings, 1),
     (configure::pause_or_resume, 1),
+    (configure::reopen, 2),
     (clock::pass_time, 5),
     (clock::set_clock, 1),
     (network::resend, 8),
@@ -62,6 +64,7 @@ impl Mix {
 /// Works off all that is left, so that every item must be found again, and then checks the disk.
 pub fn finish(world: &mut World) {
     configure::resume(world);
+    configure::end_all_stops(world);
     loop {
         world.bots.tokens.clear();
         let counts = world.model.counts();
@@ -78,6 +81,8 @@ pub fn finish(world: &mut World) {
     world.sync();
     world.crash(Span::ZERO);
     audit::counters(&mut world.rig, &mut world.model);
+    let gate = &world.model.gate;
+    world.tally.extend([("stops", gate.stops as u64), ("trials passed", gate.trials_passed)]);
     let pages = world.rig.queue.pages_from(0).count();
     world.tally.extend([("rewrites", world.rig.rewrites), ("over 8 pages", (pages > 8).into())]);
 }

@@ -30,7 +30,7 @@ fn the_queue_does_as_the_model_says() {
     println!("{tally:#?}");
     if seeds().count() >= USUAL.count() {
         let rare = ["flushes lost", "repeated request", "too late", "rewrites", "over 8 pages"];
-        for event in rare {
+        for event in rare.into_iter().chain(["stops", "trials passed", "run ends holding items"]) {
             assert!(tally.get(event) > Some(&0), "no run got as far as {event:?}");
         }
     }

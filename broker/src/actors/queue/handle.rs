@@ -1,11 +1,11 @@
 //! How the rest of the broker talks to a queue's actor.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use actix::prelude::*;
 use botq_engine::{Ask, Error, Now};
-use botq_protocol::{Refusal, Span};
+use botq_protocol::{Refusal, Settings, Span};
 use botq_store::{Committer, StoredQueue};
 use tokio::sync::futures::Notified;
 use tokio::sync::{Notify, oneshot};
@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::waiters::{Grant, Waiter};
 use super::{Command, QueueActor, Room};
-use crate::actors::Awaited;
 use crate::actors::scheduler::Scheduler;
+use crate::actors::{Awaited, Subscriptions};
 
 /// Orders waiters, and the turns of queues, across the process.
 static TICKETS: AtomicU64 = AtomicU64::new(1);
@@ -29,12 +29,20 @@ struct Handle {
     signals: Arc<Signals>,
 }
 
-/// What a lock over several queues must know without asking each.
+/// What others must know without asking: locks over several queues, and checks of roles.
 #[derive(Default)]
 pub(super) struct Signals {
-    pub priority: AtomicU8,
-    pub last_turn: AtomicU64,
+    priority: AtomicU8,
+    labels: RwLock<Arc<[String]>>,
+    last_turn: AtomicU64,
     pub readied: Notify,
+}
+
+impl Signals {
+    pub fn publish(&self, settings: &Settings) {
+        self.priority.store(settings.priority as u8, Ordering::Relaxed);
+        *self.labels.write().unwrap_or_else(PoisonError::into_inner) = settings.labels[..].into();
+    }
 }
 
 impl QueueHandle {
@@ -43,15 +51,18 @@ impl QueueHandle {
         arbiter: &ArbiterHandle,
         committer: Committer,
         scheduler: Addr<Scheduler>,
+        subscriptions: Arc<Subscriptions>,
     ) -> Self {
         let (number, name) = (queue.number(), queue.profile().name.clone());
-        let priority = AtomicU8::new(queue.profile().settings.priority as u8);
-        let signals = Arc::new(Signals { priority, ..Signals::default() });
+        let signals = Arc::new(Signals::default());
+        signals.publish(&queue.profile().settings);
         let actor = QueueActor {
             queue,
             committer,
             scheduler,
             signals: signals.clone(),
+            subscriptions,
+            subscriptions_seen: 0,
             waiters: Default::default(),
             held: Default::default(),
             bots: Default::default(),
@@ -70,6 +81,11 @@ impl QueueHandle {
 
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The queue's `labels` setting.
+    pub fn labels(&self) -> Arc<[String]> {
+        self.0.signals.labels.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn send(&self, task: impl FnOnce(&mut QueueActor, Now) + Send + 'static) {

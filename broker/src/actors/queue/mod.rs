@@ -21,6 +21,7 @@ use tokio::sync::oneshot;
 pub use waiters::Grant;
 use waiters::Waiters;
 
+use super::Subscriptions;
 use super::scheduler::{Scheduler, WakeAt};
 use crate::clock;
 
@@ -35,6 +36,8 @@ pub struct QueueActor {
     committer: Committer,
     scheduler: Addr<Scheduler>,
     signals: Arc<Signals>,
+    subscriptions: Arc<Subscriptions>,
+    subscriptions_seen: u64,
     waiters: Waiters,
     /// Each with the flush that it waits for.
     held: VecDeque<(u64, HeldReply)>,
@@ -148,6 +151,10 @@ impl QueueActor {
     /// Runs `step` on the engine, unless the queue is deleted or the store has failed.
     fn run<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Refusal> {
         self.check_open()?;
+        let name = &self.queue.profile().name;
+        if let Some(types) = self.subscriptions.since(&mut self.subscriptions_seen, name) {
+            self.queue.subscribe(types);
+        }
         step(self).map_err(|error| match error {
             Error::Refused(refusal) => refusal,
             Error::Fault(fault) => {

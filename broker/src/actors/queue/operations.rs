@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use botq_engine::Now;
-use botq_protocol::admin::{BotSeen, DeleteQueue, QueueInfo};
+use botq_protocol::admin::{BotSeen, DeleteQueue, EventType, QueueInfo};
 use botq_protocol::{Code, Refusal, SettingsPatch, Span};
 use botq_store::catalog;
 
@@ -60,6 +59,8 @@ impl QueueActor {
             changed: profile.changed,
             paused: profile.paused,
             paused_until: profile.paused_until,
+            stopped: self.queue.stopped(),
+            stop_counts: self.queue.stop_counts(),
             counts: self.queue.counts(),
             oldest_pending_seconds: self
                 .queue
@@ -71,17 +72,16 @@ impl QueueActor {
         }
     }
 
-    pub fn configure(&mut self, patch: &SettingsPatch, now: Now) -> Result<(), Refusal> {
-        self.queue.configure(patch, now)?;
-        self.signals
-            .priority
-            .store(self.queue.profile().settings.priority as u8, Ordering::Relaxed);
+    pub fn configure(&mut self, patch: &SettingsPatch, by: &str, now: Now) -> Result<(), Refusal> {
+        self.queue.configure(patch, by, now)?;
+        self.signals.publish(&self.queue.profile().settings);
         Ok(())
     }
 
     pub(in crate::actors) fn delete(
         &mut self,
         delete: &DeleteQueue,
+        by: String,
         now: Now,
     ) -> Result<QueueInfo, Refusal> {
         let info = self.info(now);
@@ -97,6 +97,8 @@ impl QueueActor {
             for write in catalog::delete_queue(self.queue.number()) {
                 self.records().write(write);
             }
+            let event = self.queue.own_event(EventType::QueueDeleted, now.wall);
+            self.queue.announce(event.by(by).with("unfinished", unfinished));
             self.is_deleted = true;
         }
         Ok(info)

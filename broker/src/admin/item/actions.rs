@@ -85,6 +85,9 @@ verbs! {
         /// Replaces all tags. Can be repeated; '' alone leaves none
         #[arg(long, value_name = "TAG")]
         set_tag: Option<Vec<String>>,
+        /// The label that a bot must hold; '' takes the label away
+        #[arg(long, value_name = "LABEL")]
+        set_label: Option<String>,
         /// New data. The original is kept
         #[arg(long, alias = "data", value_name = "JSON", value_parser = checked_json, allow_negative_numbers = true)]
         set_data: Option<String>,
@@ -107,6 +110,7 @@ verbs! {
             status: set_status,
             priority: set_priority,
             tags: set_tag.map(|tags| if tags == [""] { Vec::new() } else { tags }),
+            label: set_label,
             data,
             data_base64,
             result: raw(set_result)?,

@@ -38,6 +38,9 @@ pub struct Add {
     /// The checkpoint that it starts from
     #[arg(long)]
     status: Option<String>,
+    /// Only a bot whose token holds this label gets it
+    #[arg(long)]
+    label: Option<String>,
     /// The number of an open batch that it joins
     #[arg(long)]
     batch: Option<u32>,
@@ -45,13 +48,24 @@ pub struct Add {
 
 impl Add {
     pub async fn run(self, admin: &Admin) -> Result<()> {
-        let Self { queue, data, data_file, key, tags, headers, priority, defer, status, batch } =
-            self;
+        let Self {
+            queue,
+            data,
+            data_file,
+            key,
+            tags,
+            headers,
+            priority,
+            defer,
+            status,
+            label,
+            batch,
+        } = self;
         let data = match data_file {
             Some(path) => read_data(&path)?.into(),
             None => data.unwrap_or_default().into(),
         };
-        let item = NewItem { data, key, tags, headers, priority, defer, status };
+        let item = NewItem { data, key, tags, headers, priority, defer, status, label };
         let added = match batch {
             Some(batch) => admin.client.add_to_batch(&queue, batch, vec![item]).await?.remove(0),
             None => admin.client.add(&queue, item).await?,

@@ -29,6 +29,7 @@ fn render(item: &ItemInfo) -> String {
         ("state", describe_state(item)),
         ("priority", item.priority.to_string()),
         ("tags", item.tags.join("; ")),
+        ("label", optional(item.label.as_ref())),
         ("headers", headers.join("; ")),
         ("status", optional(item.status.as_ref())),
         ("attempt", item.attempt.to_string()),

@@ -2,6 +2,7 @@ mod create;
 mod delete;
 mod list;
 mod pause;
+mod reopen;
 mod resume;
 mod settings;
 mod show;
@@ -9,6 +10,8 @@ mod stats;
 mod update;
 
 use botq_protocol::admin::QueueInfo;
+
+use super::Admin;
 
 super::commands! {
     /// Make a queue. Making it again with the same settings changes nothing
@@ -25,14 +28,22 @@ super::commands! {
     Pause(pause::Pause),
     /// Hand out items again
     Resume(resume::Resume),
+    /// Hand out items again after an emergency stop
+    Reopen(reopen::Reopen),
     /// Delete a queue and all of its items
     Delete(delete::Delete),
 }
 
 fn describe_state(queue: &QueueInfo) -> String {
-    match (queue.paused, queue.paused_until) {
-        (false, _) => "active".into(),
-        (true, None) => "paused".into(),
-        (true, Some(until)) => format!("paused until {until}"),
+    let pause = queue.paused_until.map_or("paused".into(), |until| format!("paused until {until}"));
+    match (queue.stopped.is_some(), queue.paused) {
+        (false, false) => "active".into(),
+        (false, true) => pause,
+        (true, false) => "stopped".into(),
+        (true, true) => format!("stopped and {pause}"),
     }
+}
+
+fn report_state(admin: &Admin, queue: &QueueInfo) -> anyhow::Result<()> {
+    admin.output.outcome(queue, &format!("queue {} is {}", queue.name, describe_state(queue)))
 }

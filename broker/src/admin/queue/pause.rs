@@ -2,7 +2,7 @@ use anyhow::Result;
 use botq_protocol::When;
 use botq_protocol::admin::PauseQueue;
 
-use super::describe_state;
+use super::report_state;
 use crate::admin::Admin;
 
 #[derive(clap::Args)]
@@ -16,6 +16,6 @@ pub struct Pause {
 impl Pause {
     pub async fn run(self, admin: &Admin) -> Result<()> {
         let queue = admin.client.call(PauseQueue { queue: self.name, until: self.until }).await?;
-        admin.output.outcome(&queue, &format!("queue {} is {}", queue.name, describe_state(&queue)))
+        report_state(admin, &queue)
     }
 }

@@ -11,6 +11,10 @@ pub struct Resume {
 impl Resume {
     pub async fn run(self, admin: &Admin) -> Result<()> {
         let queue = admin.client.call(ResumeQueue { queue: self.name }).await?;
-        admin.output.outcome(&queue, &format!("resumed queue {}", queue.name))
+        let rest = match queue.stopped {
+            Some(_) => ", but it is still stopped; see `botq admin queue reopen`",
+            None => "",
+        };
+        admin.output.outcome(&queue, &format!("resumed queue {}{rest}", queue.name))
     }
 }

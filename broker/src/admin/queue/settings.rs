@@ -10,7 +10,7 @@ use crate::cli::table::fields;
 #[group(skip)]
 #[command(after_help = help())]
 pub struct SetArguments {
-    /// A setting, such as attempts=5 or backoff=30s. Can be repeated
+    /// A setting, such as attempts=5, backoff=30s or labels=hr,eu. Can be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
     set: Vec<(String, String)>,
 }
@@ -23,6 +23,9 @@ impl SetArguments {
             let name = public_name(&name);
             let value = match defaults.get(&name) {
                 Some(Value::String(_)) => text.into(),
+                Some(Value::Array(_)) if !text.starts_with('[') && text != "null" => {
+                    text.split(',').map(str::trim).filter(|part| !part.is_empty()).collect()
+                }
                 _ => serde_json::from_str(&text).unwrap_or_else(|_| text.into()),
             };
             (name, value)

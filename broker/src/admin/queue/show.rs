@@ -1,5 +1,5 @@
 use anyhow::Result;
-use botq_protocol::admin::{GetQueue, QueueInfo};
+use botq_protocol::admin::{GetQueue, QueueInfo, Stopped};
 
 use super::list::oldest_pending;
 use super::{describe_state, settings};
@@ -23,6 +23,7 @@ fn render(queue: &QueueInfo) -> String {
     let mut text = fields([
         ("name", queue.name.clone()),
         ("state", describe_state(queue)),
+        ("stopped", optional(queue.stopped.as_ref().map(describe_stop))),
         ("items", describe_counts(&queue.counts)),
         ("oldest pending", oldest_pending(queue)),
         ("next due", optional(queue.next_due)),
@@ -36,4 +37,13 @@ fn render(queue: &QueueInfo) -> String {
         text += &format!("\n{}", Table::new(&["bot", "last seen"]).page(bots));
     }
     text
+}
+
+fn describe_stop(stop: &Stopped) -> String {
+    let trial = match (stop.trial_item, stop.trial_from) {
+        (Some(id), _) => format!("; item {id} is on trial"),
+        (None, Some(from)) => format!("; one item goes through from {from}"),
+        (None, None) => String::new(),
+    };
+    format!("since {}: {}{trial}", stop.since, stop.message)
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use botq_protocol::admin::{Download, DownloadPart, FileFormat, ReadDownload};
+use botq_protocol::admin::{Download, DownloadPart, Event, FileFormat, ReadDownload};
 use botq_protocol::{Code, Refusal, json, limits};
 use bytes::Bytes;
 use hashbrown::HashMap;
@@ -27,7 +27,7 @@ pub struct Piece {
 }
 
 pub struct Downloads {
-    pub(super) backlog: Backlog<(Plan, Pipe)>,
+    pub(super) backlog: Backlog<(Plan, Event, Pipe)>,
     outlets: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Outlet>>>>,
     places: Arc<Semaphore>,
 }
@@ -65,7 +65,13 @@ impl Downloads {
         self.outlets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn start(&self, plan: Plan, format: FileFormat) -> Result<Download, Refusal> {
+    /// `finished` is stored once all of it is written.
+    pub(super) fn start(
+        &self,
+        plan: Plan,
+        finished: Event,
+        format: FileFormat,
+    ) -> Result<Download, Refusal> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| {
             let message =
                 format!("{AT_ONCE} exports are under way, which is the limit; try again soon");
@@ -75,8 +81,8 @@ impl Downloads {
         let (pieces, receiver) = mpsc::channel(1);
         let outlet = Outlet { pieces: receiver, latest: None };
         self.outlets().insert(download.clone(), Arc::new(outlet.into()));
-        self.backlog
-            .push((plan, Pipe { download: download.clone(), pieces, rows: 0, _place: place }));
+        let pipe = Pipe { download: download.clone(), pieces, rows: 0, _place: place };
+        self.backlog.push((plan, finished, pipe));
         Ok(Download { download, format })
     }
 

@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use botq_engine::Import;
 use botq_protocol::admin::*;
-use botq_protocol::{Code, Refusal, limits};
+use botq_protocol::{Code, Refusal, Time, limits};
+use botq_store::Chronicle;
 use botq_store::batches::StoredFile;
 pub use download::Downloads;
 use download::Pipe;
@@ -21,7 +22,7 @@ use super::cursor::Cursor;
 use super::import::blocking;
 use super::lists::page_size;
 use super::{Call, Perform, Service};
-use crate::actors::QueueHandle;
+use crate::actors::{QueueHandle, commit};
 
 enum Plan {
     Items(Items, Shape),
@@ -34,10 +35,16 @@ enum Plan {
 impl Service {
     /// Starts a task for each export that is asked for.
     pub async fn run_exports(self: Arc<Self>) {
-        while let Some((plan, mut pipe)) = self.downloads.backlog.next(&self).await {
+        while let Some((plan, event, mut pipe)) = self.downloads.backlog.next(&self).await {
             let service = self.clone();
             tokio::spawn(async move {
                 let written = service.write(plan, &mut pipe).await;
+                if written.is_ok() {
+                    let event = Event { time: Time::now(), ..event.with("rows", pipe.rows) };
+                    let writes = vec![Chronicle::Events.append(&event)];
+                    // A store that takes no writes must still give its items away.
+                    let _ = commit(service.store.committer(), writes).await;
+                }
                 service.downloads.end(pipe, written).await;
             });
         }
@@ -72,6 +79,12 @@ impl Service {
     }
 }
 
+/// The event for the end of an export by the operation `O`.
+fn finished<O: Operation>(call: Call<'_>, queue: &str) -> Event {
+    let event = Event::new(EventType::ExportFinished, queue, Time::now()).in_queue(queue);
+    event.by(call.caller.name()).with("operation", O::NAME)
+}
+
 async fn copy(mut file: impl Read + Send + 'static, pipe: &mut Pipe) -> Result<(), Refusal> {
     loop {
         let read = move || {
@@ -89,7 +102,7 @@ async fn copy(mut file: impl Read + Send + 'static, pipe: &mut Pipe) -> Result<(
 }
 
 impl Perform<ExportItems> for Service {
-    async fn perform(&self, _: Call<'_>, export: ExportItems) -> Result<Download, Refusal> {
+    async fn perform(&self, call: Call<'_>, export: ExportItems) -> Result<Download, Refusal> {
         let ExportItems { queue, filter, format, bom, limit, cursor } = export;
         let shape = Shape::new(format, bom)?;
         let mut items = self.all_items(self.directory.get(&queue)?, &filter).await?;
@@ -101,12 +114,16 @@ impl Perform<ExportItems> for Service {
             cursor.check_queue(items.queue.name())?;
             items.ids = cursor.ids();
         }
-        self.downloads.start(Plan::Items(items, shape), shape.format)
+        self.downloads.start(
+            Plan::Items(items, shape),
+            finished::<ExportItems>(call, &queue),
+            shape.format,
+        )
     }
 }
 
 impl Perform<ExportBatch> for Service {
-    async fn perform(&self, _: Call<'_>, export: ExportBatch) -> Result<Download, Refusal> {
+    async fn perform(&self, call: Call<'_>, export: ExportBatch) -> Result<Download, Refusal> {
         let shape = Shape::new(export.format, export.bom)?;
         let queue = self.directory.get(&export.queue)?;
         let plan = match Self::import_of(&queue, export.batch).await? {
@@ -116,12 +133,13 @@ impl Perform<ExportBatch> for Service {
                 Plan::Items(self.all_items(queue, &filter).await?, shape)
             }
         };
-        self.downloads.start(plan, shape.format)
+        let event = finished::<ExportBatch>(call, &export.queue).with("batch", export.batch);
+        self.downloads.start(plan, event, shape.format)
     }
 }
 
 impl Perform<ExportBatchFile> for Service {
-    async fn perform(&self, _: Call<'_>, export: ExportBatchFile) -> Result<Download, Refusal> {
+    async fn perform(&self, call: Call<'_>, export: ExportBatchFile) -> Result<Download, Refusal> {
         let ExportBatchFile { queue, batch } = export;
         let queue = self.directory.get(&queue)?;
         let import = Self::import_of(&queue, batch).await?.ok_or_else(|| {
@@ -130,15 +148,17 @@ impl Perform<ExportBatchFile> for Service {
             Refusal::new(Code::NotFound, message)
         })?;
         let format = import.info.format.unwrap_or(FileFormat::Csv);
-        self.downloads.start(Plan::File(self.file(&queue, &import)), format)
+        let event = finished::<ExportBatchFile>(call, queue.name()).with("batch", batch);
+        self.downloads.start(Plan::File(self.file(&queue, &import)), event, format)
     }
 }
 
 impl Perform<ExportRejects> for Service {
-    async fn perform(&self, _: Call<'_>, export: ExportRejects) -> Result<Download, Refusal> {
+    async fn perform(&self, call: Call<'_>, export: ExportRejects) -> Result<Download, Refusal> {
         let queue = self.directory.get(&export.queue)?;
         let import = Self::ended_import(&queue, export.import).await?;
         let shape = Shape::new(import.info.format.map(FileFormat::for_rejects), true)?;
-        self.downloads.start(Plan::Rejects(queue, import, shape), shape.format)
+        let event = finished::<ExportRejects>(call, &export.queue).with("import", export.import);
+        self.downloads.start(Plan::Rejects(queue, import, shape), event, shape.format)
     }
 }
