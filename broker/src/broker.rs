@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use actix::{Arbiter, System};
 use anyhow::{Context, ensure};
+use botq_protocol::Time;
 use botq_protocol::admin::Role;
 use botq_store::{Store, StoreOptions};
 use tokio::net::{TcpListener, TcpSocket};
@@ -16,6 +17,7 @@ use tokio_util::task::TaskTracker;
 use crate::actors::Registry;
 use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service};
+use crate::tls::Tls;
 use crate::{Options, http, wire};
 
 /// How long a stop waits for clients to take their last replies.
@@ -33,6 +35,8 @@ pub struct Broker {
 struct Ready {
     address: SocketAddr,
     http_address: SocketAddr,
+    url: String,
+    http_url: String,
     tokens: OwnerTokens,
 }
 
@@ -63,6 +67,15 @@ impl Broker {
         self.ready.http_address
     }
 
+    /// For clients on this machine: `botq://` or `botqs://`, and an address.
+    pub fn url(&self) -> &str {
+        &self.ready.url
+    }
+
+    pub fn http_url(&self) -> &str {
+        &self.ready.http_url
+    }
+
     /// The data folder's token that has at least this role.
     pub fn token(&self, role: Role) -> &str {
         if role <= Role::Bot { &self.ready.tokens.bot } else { &self.ready.tokens.admin }
@@ -80,13 +93,6 @@ fn run(
     ready: oneshot::Sender<Ready>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    for address in [options.listen, options.http] {
-        ensure!(
-            address.ip().is_loopback(),
-            "{address} is not a loopback address, and botq sends no tokens or data over a network \
-             unencrypted; listen on 127.0.0.1, behind a TLS proxy or tunnel if need be"
-        );
-    }
     let folder = &options.data;
     let descriptors = Descriptors::share_out()?;
     let store_options = StoreOptions {
@@ -96,7 +102,7 @@ fn run(
     };
     let store = Store::open(folder, &store_options);
     let store = Arc::new(store.with_context(|| format!("cannot open {}", folder.display()))?);
-    let door = Door::new(descriptors);
+    let door = Door::new(descriptors, Tls::open(options, Time::now())?);
     let system = System::new();
     let arbiters = start_arbiters()?;
     let outcome = system.block_on(serve(options, &store, &arbiters, door, ready, stop));
@@ -143,8 +149,9 @@ async fn serve(
     tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
     tasks.spawn_local(http::serve(http_listener, service));
     tasks.close();
+    let (url, http_url) = (options.url("botq", address), options.url("http", http_address));
     // If nobody listens, `stop` has been cancelled too.
-    let _ = ready.send(Ready { address, http_address, tokens });
+    let _ = ready.send(Ready { address, http_address, url, http_url, tokens });
 
     stop.cancelled().await;
     if tokio::time::timeout(FAREWELL, tasks.wait()).await.is_err() {

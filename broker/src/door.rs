@@ -1,11 +1,15 @@
 //! How many connections the two ports take together, so that the store never lacks a descriptor.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use botq_protocol::{Code, Refusal, limits};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::either::Either;
+
+use crate::tls::{Stream, Tls};
 
 /// For what a compaction reads and writes at once, the journals, the runtimes and the listeners.
 const WORKING_FILES: usize = 144;
@@ -13,6 +17,9 @@ const WORKING_FILES: usize = 144;
 const REFUSALS: usize = 16;
 /// The usual limit on macOS, and the lowest in common use.
 const FEWEST_DESCRIPTORS: usize = 256;
+const TIME_FOR_HANDSHAKE: Duration = Duration::from_secs(10);
+/// For one that is to be refused, since others may be waiting for their refusal.
+const TIME_FOR_LAST_HANDSHAKE: Duration = Duration::from_secs(2);
 
 /// How the process's limit on open files is shared out.
 #[derive(Clone, Copy)]
@@ -44,6 +51,7 @@ pub struct Door {
     limit: usize,
     sockets: Arc<Semaphore>,
     places: Arc<Semaphore>,
+    tls: Option<Tls>,
 }
 
 /// To be kept until its socket is closed.
@@ -53,9 +61,9 @@ pub struct Pass {
 }
 
 impl Door {
-    pub fn new(Descriptors { connections: limit, .. }: Descriptors) -> Self {
+    pub fn new(Descriptors { connections: limit, .. }: Descriptors, tls: Option<Tls>) -> Self {
         let [sockets, places] = [limit + REFUSALS, limit].map(Semaphore::new).map(Arc::new);
-        Self { limit, sockets, places }
+        Self { limit, sockets, places, tls }
     }
 
     pub fn connections(&self) -> usize {
@@ -76,6 +84,25 @@ impl Door {
                 }
             }
         }
+    }
+
+    /// For the connection's own task, so that accepting goes on. A plain caller of a TLS port loses
+    /// its place, and is to be told to use `scheme`.
+    pub async fn enter(
+        &self,
+        socket: TcpStream,
+        pass: &mut Pass,
+        scheme: &str,
+    ) -> io::Result<Stream> {
+        socket.set_nodelay(true)?;
+        let Some(tls) = &self.tls else { return Ok(Either::Left(socket)) };
+        let time = if pass.place.is_ok() { TIME_FOR_HANDSHAKE } else { TIME_FOR_LAST_HANDSHAKE };
+        let stream = tokio::time::timeout(time, tls.accept(socket)).await??;
+        if let Either::Left(_) = stream {
+            let message = format!("this port speaks TLS only; write {scheme}:// in the URL");
+            pass.place = Err(Refusal::invalid(message));
+        }
+        Ok(stream)
     }
 
     fn full(&self) -> Refusal {

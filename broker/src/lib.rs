@@ -5,7 +5,7 @@
 //! # async fn main() -> anyhow::Result<()> {
 //! # let folder = tempfile::tempdir()?;
 //! let broker = botq::Broker::start(botq::Options::new(folder.path())).await?;
-//! println!("botq://{}", broker.address());
+//! println!("{}", broker.url());
 //! broker.stop().await
 //! # }
 //! ```
@@ -21,6 +21,7 @@ mod http;
 mod mail;
 mod options;
 mod service;
+mod tls;
 mod wire;
 
 pub use broker::Broker;

@@ -1,4 +1,4 @@
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -29,6 +29,14 @@ pub struct Options {
     pub max_events: u64,
     /// Where people reach the HTTP port, such as `https://botq.example.com`, if not at its address.
     pub public_url: Option<String>,
+    /// Speak TLS on loopback too. Elsewhere the broker always does.
+    pub tls: bool,
+    /// A PEM file with the certificate and its issuers. If absent, the broker makes its own.
+    pub tls_cert: Option<PathBuf>,
+    /// A PEM file with the certificate's key, unless that is in `tls_cert`.
+    pub tls_key: Option<PathBuf>,
+    /// Further host names and addresses for the broker's own certificate.
+    pub tls_names: Vec<String>,
 }
 
 impl Options {
@@ -46,13 +54,39 @@ impl Options {
             keep_events: Span::days(30),
             max_events: 1_000_000,
             public_url: None,
+            tls: false,
+            tls_cert: None,
+            tls_key: None,
+            tls_names: Vec::new(),
         }
+    }
+
+    /// Whether both ports take nothing but TLS.
+    pub fn speaks_tls(&self) -> bool {
+        let is_exposed = |address: SocketAddr| !address.ip().to_canonical().is_loopback();
+        self.tls || self.tls_cert.is_some() || is_exposed(self.listen) || is_exposed(self.http)
+    }
+
+    /// For a caller on this machine. `scheme` is that of plain connections.
+    pub(crate) fn url(&self, scheme: &str, mut address: SocketAddr) -> String {
+        if address.ip().is_unspecified() {
+            let (four, six) = (Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into());
+            address.set_ip(if address.is_ipv4() { four } else { six });
+        }
+        format!("{scheme}{}://{address}", if self.speaks_tls() { "s" } else { "" })
     }
 
     pub(crate) fn console_url(&self) -> String {
         match &self.public_url {
             Some(url) => url.trim_end_matches('/').into(),
-            None => format!("http://{}", self.http),
+            None if self.http.ip().is_unspecified() => {
+                format!("https://{}:{}", host_name(), self.http.port())
+            }
+            None => self.url("http", self.http),
         }
     }
+}
+
+pub fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().to_lowercase()
 }

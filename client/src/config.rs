@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::Ipv6Addr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use botq_protocol::admin::Role;
@@ -12,8 +13,10 @@ use crate::{Error, Result};
 /// What [`Client::connect`](crate::Client::connect) needs.
 #[derive(Clone)]
 pub struct Config {
-    /// `botq://HOST:PORT`.
+    /// `botqs://HOST:PORT` for TLS, or on loopback `botq://HOST:PORT`.
     pub url: String,
+    /// A PEM file of authorities to trust beside the system's, such as a broker's `ca.pem`.
+    pub ca: Option<PathBuf>,
     /// If absent, and the broker is on loopback, it is read from the broker's data folder.
     pub token: Option<String>,
     /// The name under which this client's work is recorded.
@@ -52,6 +55,7 @@ impl Config {
     pub fn new(url: impl Into<String>) -> Self {
         Self {
             url: url.into(),
+            ca: None,
             token: None,
             bot: default_bot(),
             role: Role::Bot,
@@ -62,7 +66,7 @@ impl Config {
         }
     }
 
-    /// The defaults, with `BOTQ_URL`, `BOTQ_TOKEN` and `BOTQ_BOT` laid over them.
+    /// The defaults, with `BOTQ_URL`, `BOTQ_CA`, `BOTQ_TOKEN` and `BOTQ_BOT` laid over them.
     pub fn from_env() -> Result<Self> {
         Self::from_env_as(Role::Bot)
     }
@@ -72,6 +76,7 @@ impl Config {
         let defaults = Self::default();
         let config = Self {
             url: variable("BOTQ_URL").unwrap_or(defaults.url),
+            ca: variable("BOTQ_CA").map(PathBuf::from),
             token: variable("BOTQ_TOKEN"),
             bot: variable("BOTQ_BOT").unwrap_or(defaults.bot),
             role,
@@ -83,6 +88,12 @@ impl Config {
     #[must_use]
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());
+        self
+    }
+
+    #[must_use]
+    pub fn ca(mut self, file: impl Into<PathBuf>) -> Self {
+        self.ca = Some(file.into());
         self
     }
 
@@ -105,21 +116,28 @@ impl Config {
         Err(Error::Config(problem))
     }
 
+    pub(crate) fn is_tls(&self) -> bool {
+        self.url
+            .trim()
+            .split_once("://")
+            .is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("botqs"))
+    }
+
     /// The URL's host and port.
     pub(crate) fn address(&self) -> Result<(&str, u16)> {
         let (scheme, rest) = self.url.trim().split_once("://").unwrap_or_default();
-        let problem = if scheme.eq_ignore_ascii_case("botqs") {
-            "TLS (botqs://) is not supported yet; use botq:// through a tunnel or a private network"
-                .into()
-        } else if self.url.contains('@') {
+        let problem = if self.url.contains('@') {
             // Not echoed, since it is likely to hold a secret.
             "the broker's URL takes no user or token; set BOTQ_TOKEN instead".into()
-        } else if scheme.eq_ignore_ascii_case("botq")
+        } else if (scheme.eq_ignore_ascii_case("botq") || self.is_tls())
             && let Some(address) = host_and_port(rest.trim_end_matches('/'))
         {
             return Ok(address);
         } else {
-            format!("{:?} is not a broker's URL; write botq://HOST:PORT", self.url)
+            format!(
+                "{:?} is not a broker's URL; write botq://HOST:PORT, or botqs:// for TLS",
+                self.url
+            )
         };
         Err(Error::Config(problem))
     }
@@ -171,6 +189,7 @@ mod tests {
         for (url, address) in [
             ("botq://queue.test:9000", ("queue.test", 9000)),
             (" BOTQ://localhost/\n", ("localhost", DEFAULT_PORT)),
+            ("botqs://queue.test", ("queue.test", DEFAULT_PORT)),
             ("botq://[::1]:1", ("::1", 1)),
             ("botq://[::1]", ("::1", DEFAULT_PORT)),
         ] {
@@ -184,7 +203,6 @@ mod tests {
         for url in ["", "host:1", "http://host:1", "botq://", "botq://h:99999", "botq://h/queue"] {
             assert!(message(url).contains("write botq://HOST:PORT"), "{url}");
         }
-        assert!(message("botqs://host").contains("not supported"));
         assert!(!message("botq://me:secret@host").contains("secret"));
     }
 

@@ -25,6 +25,8 @@ mod connection;
 mod error;
 mod files;
 pub mod local;
+#[doc(hidden)]
+pub mod tls;
 mod worker;
 
 pub use botq_protocol::*;

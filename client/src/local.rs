@@ -1,4 +1,4 @@
-//! How the user who runs a broker finds its tokens without setting anything.
+//! How the user who runs a broker finds its tokens and certificate without setting anything.
 //!
 //! A broker keeps [`ADMIN_TOKEN_FILE`] and [`BOT_TOKEN_FILE`] in its data folder, and
 //! [announces](announce) that folder in a file named after its port.
@@ -12,7 +12,11 @@ use botq_protocol::admin::Role;
 
 pub const ADMIN_TOKEN_FILE: &str = "admin.token";
 pub const BOT_TOKEN_FILE: &str = "bot.token";
+/// The certificate of the authority that signs the broker's own.
+pub const CA_FILE: &str = "ca.pem";
 const DATA_FOLDER: &str = "data";
+/// Comes before the folder in the announcement of a broker that speaks TLS.
+const TLS_MARK: &str = "tls ";
 
 /// Where a broker keeps its data unless told otherwise.
 pub fn default_data_dir() -> io::Result<PathBuf> {
@@ -24,32 +28,39 @@ pub fn default_data_dir() -> io::Result<PathBuf> {
 #[must_use = "dropping an announcement withdraws it"]
 pub struct Announcement {
     pointer: PathBuf,
-    data_dir: String,
+    text: String,
 }
 
-/// Tells this user's clients that the broker on `address` keeps its tokens in `data_dir`.
+/// Tells this user's clients that the broker on `address` keeps its tokens in `data_dir`, and
+/// whether it speaks TLS.
 ///
 /// An announcement left by a crash is replaced by that of the next broker on its port.
-pub fn announce(address: SocketAddr, data_dir: &Path) -> io::Result<Announcement> {
-    announce_in(&home()?, address, data_dir)
+pub fn announce(address: SocketAddr, data_dir: &Path, tls: bool) -> io::Result<Announcement> {
+    announce_in(&home()?, address, data_dir, tls)
 }
 
-fn announce_in(home: &Path, address: SocketAddr, data_dir: &Path) -> io::Result<Announcement> {
+fn announce_in(
+    home: &Path,
+    address: SocketAddr,
+    data_dir: &Path,
+    tls: bool,
+) -> io::Result<Announcement> {
     let data_dir = std::path::absolute(data_dir)?.into_os_string().into_string();
     let data_dir = data_dir.map_err(|_| io::Error::other("the folder's path is not Unicode"))?;
+    let text = if tls { format!("{TLS_MARK}{data_dir}") } else { data_dir };
     let pointer = pointer(home, address);
     pointer.parent().map_or(Ok(()), fs::create_dir_all)?;
     // Renamed into place, so that a client never reads half a path.
     let draft = pointer.with_extension(std::process::id().to_string());
-    fs::write(&draft, &data_dir)?;
+    fs::write(&draft, &text)?;
     fs::rename(&draft, &pointer)?;
-    Ok(Announcement { pointer, data_dir })
+    Ok(Announcement { pointer, text })
 }
 
 impl Drop for Announcement {
     fn drop(&mut self) {
         // Another broker may have taken the port since.
-        if fs::read_to_string(&self.pointer).is_ok_and(|data_dir| data_dir == self.data_dir) {
+        if fs::read_to_string(&self.pointer).is_ok_and(|text| text == self.text) {
             let _ = fs::remove_file(&self.pointer);
         }
     }
@@ -61,16 +72,31 @@ pub fn find_token(address: SocketAddr, role: Role) -> Option<String> {
 }
 
 fn find_token_in(home: &Path, address: SocketAddr, role: Role) -> Option<String> {
+    let file = if role > Role::Bot { ADMIN_TOKEN_FILE } else { BOT_TOKEN_FILE };
+    let token = fs::read_to_string(find_file(home, address, file)?).ok()?;
+    Some(token.trim_start_matches('\u{feff}').trim().to_owned())
+}
+
+/// The [`CA_FILE`] of this user's broker on `address`.
+pub(crate) fn find_authority(address: SocketAddr) -> Option<PathBuf> {
+    find_file(&home().ok()?, address, CA_FILE)
+}
+
+/// Whether this user's broker on `address` has announced that it does.
+pub(crate) fn speaks_tls(address: SocketAddr) -> bool {
+    let text = home().and_then(|home| fs::read_to_string(pointer(&home, address)));
+    text.is_ok_and(|text| text.starts_with(TLS_MARK))
+}
+
+fn find_file(home: &Path, address: SocketAddr, name: &str) -> Option<PathBuf> {
     if !address.ip().to_canonical().is_loopback() {
         return None;
     }
-    let file = if role > Role::Bot { ADMIN_TOKEN_FILE } else { BOT_TOKEN_FILE };
-    let announced = fs::read_to_string(pointer(home, address)).map(PathBuf::from);
+    let announced = fs::read_to_string(pointer(home, address));
+    let announced = announced.map(|text| PathBuf::from(text.trim_start_matches(TLS_MARK)));
     // Any other port may be a tunnel or a stranger's program.
     let default = (address.port() == DEFAULT_PORT).then(|| home.join(DATA_FOLDER));
-    let mut folders = announced.into_iter().chain(default);
-    let token = folders.find_map(|folder| fs::read_to_string(folder.join(file)).ok())?;
-    Some(token.trim_start_matches('\u{feff}').trim().to_owned())
+    announced.into_iter().chain(default).map(|folder| folder.join(name)).find(|file| file.exists())
 }
 
 fn pointer(home: &Path, address: SocketAddr) -> PathBuf {
@@ -98,7 +124,8 @@ mod tests {
     }
 
     fn announce(home: &TempDir, address: &str, name: &str) -> Announcement {
-        announce_in(home.path(), address.parse().unwrap(), &folder(home, name)).unwrap()
+        announce_in(home.path(), address.parse().unwrap(), &folder(home, name), name == "other")
+            .unwrap()
     }
 
     fn find(home: &TempDir, address: &str, role: Role) -> String {

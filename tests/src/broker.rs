@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use botq_client::local::{ADMIN_TOKEN_FILE, BOT_TOKEN_FILE};
+use botq_client::local::{ADMIN_TOKEN_FILE, BOT_TOKEN_FILE, CA_FILE};
 use botq_client::{Client, Config};
 use botq_protocol::admin::{CreateQueue, GetQueue, QueueInfo, Role};
 use serde_json::Value;
@@ -143,11 +143,17 @@ impl Broker {
     }
 
     pub fn url(&self) -> String {
-        format!("botq://{}", self.address())
+        format!("botq{}://{}", self.secure(), self.address())
     }
 
     pub fn http_url(&self) -> String {
-        format!("http://{}", self.http_address())
+        format!("http{}://{}", self.secure(), self.http_address())
+    }
+
+    /// What a scheme ends in.
+    fn secure(&self) -> &str {
+        let is_tls = |argument: &OsString| argument == "--tls" || argument == "--tls-cert";
+        if self.setup.arguments.iter().any(is_tls) { "s" } else { "" }
     }
 
     pub fn admin_token(&self) -> &str {
@@ -162,7 +168,8 @@ impl Broker {
     pub fn config(&self, role: Role) -> Config {
         let token = if role > Role::Bot { self.admin_token() } else { self.bot_token() };
         let config = Config::new(self.url()).token(token).role(role).bot(format!("test-{role}"));
-        config.reconnect_delay(Duration::from_millis(20)).heartbeat(PATIENCE)
+        let ca = Some(self.data.join(CA_FILE)).filter(|file| file.exists());
+        Config { ca, ..config }.reconnect_delay(Duration::from_millis(20)).heartbeat(PATIENCE)
     }
 
     /// A new connection with the bots' token.

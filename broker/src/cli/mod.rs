@@ -31,7 +31,7 @@ struct Arguments {
 
 const AFTER_HELP: &str = "\
 Start with `botq demo`. Commands find a broker that you started on this machine by themselves;
-for any other, set BOTQ_URL (botq://HOST:PORT) and BOTQ_TOKEN.";
+for any other, set BOTQ_URL (botqs://HOST:PORT), BOTQ_TOKEN and perhaps BOTQ_CA.";
 
 #[derive(Subcommand)]
 enum Command {

@@ -60,16 +60,21 @@ impl Running {
         if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
             warn!("cannot raise the limit on open files, which bounds connections: {error}");
         }
-        let (listen, data) = (options.listen, &options.data.clone());
+        let (listen, data, tls) = (options.listen, &options.data.clone(), options.speaks_tls());
+        let has_own_certificate = tls && options.tls_cert.is_none();
         // Reconnecting clients look for their token the moment the port opens. A port that is taken
         // is left with the broker that has it.
-        let early = (listen.port() != 0 && is_free(listen)).then(|| local::announce(listen, data));
+        let early =
+            (listen.port() != 0 && is_free(listen)).then(|| local::announce(listen, data, tls));
         let broker = Broker::start(options).await?;
         let announcement = early
-            .unwrap_or_else(|| local::announce(broker.address(), data))
+            .unwrap_or_else(|| local::announce(broker.address(), data, tls))
             .inspect_err(|error| warn!("local clients will need BOTQ_TOKEN: {error}"));
-        let url = format!("botq://{}", broker.address());
-        let http_url = format!("http://{}", broker.http_address());
+        if has_own_certificate {
+            let authority = data.join(local::CA_FILE);
+            note(format!("Clients elsewhere need a copy of {} as BOTQ_CA", authority.display()));
+        }
+        let (url, http_url) = (broker.url(), broker.http_url());
         let line = format!("listening on {url} and {http_url}");
         // A broker is of use even if nobody reads its stdout.
         _ = output.outcome(&json!({"url": url, "http_url": http_url}), &line);
@@ -78,10 +83,10 @@ impl Running {
 
     /// The line that points a shell at this broker, unless clients look there anyway.
     pub fn url_hint(&self) -> String {
-        match self.broker.address() {
-            DEFAULT_LISTEN => String::new(),
-            address if cfg!(windows) => format!("  $env:BOTQ_URL = 'botq://{address}'\n"),
-            address => format!("  export BOTQ_URL=botq://{address}\n"),
+        match self.broker.url() {
+            url if url.ends_with(&format!("//{DEFAULT_LISTEN}")) => String::new(),
+            url if cfg!(windows) => format!("  $env:BOTQ_URL = '{url}'\n"),
+            url => format!("  export BOTQ_URL={url}\n"),
         }
     }
 
@@ -107,9 +112,8 @@ fn abort_on_panic() {
     }));
 }
 
-/// Asks only about loopback, where alone the broker may listen.
 pub fn is_free(address: SocketAddr) -> bool {
-    address.ip().is_loopback() && TcpListener::bind(address).is_ok()
+    TcpListener::bind(address).is_ok()
 }
 
 const fn loopback(port: u16) -> SocketAddr {

@@ -20,7 +20,7 @@ use crate::admin::DataFolder;
 pub struct ServeOptions {
     /// The folder that holds the queues and tokens [default: botq/data in your data folder]
     #[arg(long, value_name = "DIR")]
-    #[serde(deserialize_with = "folder")]
+    #[serde(deserialize_with = "path")]
     data: Option<PathBuf>,
     /// Where clients connect. Port 0 picks a free one [default: 127.0.0.1:7433]
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
@@ -52,6 +52,20 @@ pub struct ServeOptions {
     /// Where people reach the HTTP port, for links and the broker's own certificate [default: its address]
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
+    /// Speak TLS on loopback too. On any other address the broker always does
+    #[arg(long)]
+    tls: bool,
+    /// A PEM file with the certificate and its issuers [default: the broker makes its own]
+    #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "path")]
+    tls_cert: Option<PathBuf>,
+    /// A PEM file with the certificate's key, unless that is in the same file
+    #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "path")]
+    tls_key: Option<PathBuf>,
+    /// A further host name or address for the broker's own certificate. Can be repeated
+    #[arg(long = "tls-name", value_name = "HOST", value_delimiter = ',')]
+    tls_names: Vec<String>,
 }
 
 impl ServeOptions {
@@ -68,6 +82,10 @@ impl ServeOptions {
             max_events: self.max_events.or(file.max_events).unwrap_or(usual.max_events),
             mail: file.mail,
             public_url: self.public_url.or(file.public_url).map(|url| url.0),
+            tls: self.tls || file.tls,
+            tls_cert: self.tls_cert.or(file.tls_cert),
+            tls_key: self.tls_key.or(file.tls_key),
+            tls_names: if self.tls_names.is_empty() { file.tls_names } else { self.tls_names },
             disk_reserve: self.disk_reserve.or(file.disk_reserve).map(|size| size.as_u64()),
             commit_timeout: commit_timeout.map_or(usual.commit_timeout, Into::into),
             ..usual
@@ -80,7 +98,10 @@ impl ServeOptions {
             *ca_file = path.with_file_name("").join(&ca_file);
         }
         // From the file's folder, so that a broker started elsewhere does not come up empty.
-        Ok(Self { data: file.data.map(|data| path.with_file_name("").join(data)), ..file })
+        for given in [&mut file.data, &mut file.tls_cert, &mut file.tls_key].into_iter().flatten() {
+            *given = path.with_file_name("").join(&given);
+        }
+        Ok(file)
     }
 }
 
@@ -122,10 +143,10 @@ fn size<'de, D: Deserializer<'de>>(value: D) -> Result<Option<ByteSize>, D::Erro
     String::deserialize(value)?.parse().map(Some).map_err(D::Error::custom)
 }
 
-fn folder<'de, D: Deserializer<'de>>(value: D) -> Result<Option<PathBuf>, D::Error> {
+fn path<'de, D: Deserializer<'de>>(value: D) -> Result<Option<PathBuf>, D::Error> {
     let text = String::deserialize(value)?;
     if text.trim().is_empty() {
-        return Err(D::Error::custom("name a folder, or leave this line out"));
+        return Err(D::Error::custom("name a folder or file, or leave this line out"));
     }
     // Between double quotes `C:\botq` holds a backspace.
     if text.contains(char::is_control) {

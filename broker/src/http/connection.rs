@@ -16,12 +16,19 @@ use super::PATIENCE;
 use super::reply::Refused;
 use crate::door::Pass;
 use crate::service::Service;
+use crate::tls::Stream;
 
 /// Bounds a request's line and headers, which are read before the caller is known.
 const BUFFER_BYTES: usize = 32 * 1024;
 const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
 
-pub async fn attend(socket: TcpStream, pass: Pass, service: Arc<Service>, routes: Router) {
+pub async fn attend(socket: TcpStream, mut pass: Pass, service: Arc<Service>, routes: Router) {
+    let entering = service.door.enter(socket, &mut pass, "https");
+    let socket = match service.stop.run_until_cancelled(entering).await {
+        Some(Ok(socket)) => socket,
+        Some(Err(error)) => return tracing::debug!("an HTTP connection did not begin: {error}"),
+        None => return,
+    };
     let ending = match pass.admitted() {
         Ok(()) => converse(socket, &service, routes, true).await,
         Err(why) => {
@@ -38,12 +45,11 @@ pub async fn attend(socket: TcpStream, pass: Pass, service: Arc<Service>, routes
 
 /// When the client goes, hyper drops the call under way, which takes a lock out of the line.
 async fn converse(
-    mut socket: TcpStream,
+    mut socket: Stream,
     service: &Service,
     routes: Router,
     keep_alive: bool,
 ) -> anyhow::Result<()> {
-    socket.set_nodelay(true)?;
     {
         let mut stream = TimeoutWriter::new(&mut socket);
         stream.set_timeout(Some(PATIENCE));
@@ -69,9 +75,10 @@ async fn converse(
         }
     }
     // Closing with bytes unread would reset the connection, and could lose an early refusal.
-    socket.shutdown().await?;
-    let mut sink = tokio::io::sink();
-    let drain = tokio::time::timeout(TIME_TO_LEAVE, tokio::io::copy(&mut socket, &mut sink));
-    service.stop.run_until_cancelled(drain).await;
+    let leave = async {
+        socket.shutdown().await?;
+        tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
+    };
+    service.stop.run_until_cancelled(tokio::time::timeout(TIME_TO_LEAVE, leave)).await;
     Ok(())
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use botq_client::tls::poll_read_frames;
 use botq_protocol::{Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, limits};
 use botq_store::{Budget, Charge};
 use bytes::{Buf, BytesMut};
@@ -16,15 +17,14 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hashbrown::HashMap;
 use tokio::io::AsyncWrite;
-use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep};
-use tokio_util::io::poll_read_buf;
 use tokio_util::sync::{CancellationToken, PollSemaphore};
 
 use super::dispatch::{Session, may_wait};
 use super::handshake::half_sent;
 use crate::service::Envelope;
+use crate::tls::Stream;
 
 const KIB: usize = 1024;
 /// For one connection's unanswered requests.
@@ -44,7 +44,7 @@ type Ending = io::Result<Result<(), Refusal>>;
 type Answered = (u64, Result<(Reply, Option<Charge>), Refusal>);
 
 pub async fn run(
-    socket: &mut TcpStream,
+    socket: &mut Stream,
     session: &Session<'_>,
     input: BytesMut,
     overflow: Arc<Semaphore>,
@@ -68,6 +68,7 @@ pub async fn run(
         overflow_turn: None,
         output: BytesMut::new(),
         output_charge: session.caller.room.charge(0),
+        is_flushed: true,
         ending: None,
         check: Box::pin(tokio::time::sleep(CHECK_EVERY)),
         checks_without_progress: 0,
@@ -82,7 +83,7 @@ pub async fn run(
 }
 
 struct Connection<'a, Start, Call> {
-    socket: &'a mut TcpStream,
+    socket: &'a mut Stream,
     session: &'a Session<'a>,
     start_call: Start,
     calls: FuturesUnordered<Call>,
@@ -96,6 +97,8 @@ struct Connection<'a, Start, Call> {
     overflow_turn: Option<OwnedSemaphorePermit>,
     output: BytesMut,
     output_charge: Charge,
+    /// False while TLS holds back bytes that it has taken from `output`.
+    is_flushed: bool,
     /// Once set, nothing more is read; the connection closes when the calls under way are answered.
     ending: Option<Result<(), Refusal>>,
     check: Pin<Box<Sleep>>,
@@ -114,7 +117,7 @@ where
             };
             self.collect_replies(cx);
             self.write(cx)?;
-            if self.calls.is_empty() && self.output.is_empty() && self.ending.is_some() {
+            if self.calls.is_empty() && !self.has_unsent() && self.ending.is_some() {
                 return Poll::Ready(Ok(self.ending.take().unwrap_or(Ok(()))));
             }
             let has_checked = self.check(cx, is_held_back)?;
@@ -127,6 +130,10 @@ where
     fn end(&mut self, ending: Result<(), Refusal>) {
         self.ending.get_or_insert(ending);
         self.waiting.values().for_each(CancellationToken::cancel);
+    }
+
+    fn has_unsent(&self) -> bool {
+        !self.output.is_empty() || !self.is_flushed
     }
 
     fn may_start_call(&self) -> bool {
@@ -168,7 +175,7 @@ where
             }
             // Doubles with what has arrived of a frame, so memory follows bytes sent and not bytes declared.
             self.input.reserve(self.input.len().clamp(IDLE_BUFFER_BYTES, 4 * KIB * KIB));
-            match poll_read_buf(Pin::new(&mut *self.socket), cx, &mut self.input)? {
+            match poll_read_frames(self.socket, cx, &mut self.input)? {
                 Poll::Pending => return Ok(Some(false)),
                 Poll::Ready(0) if !self.input.is_empty() => self.end(Err(half_sent())),
                 // Nobody is left to take the items that a waiting lock would get.
@@ -241,7 +248,7 @@ where
     fn write(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
         while !self.output.is_empty() {
             match Pin::new(&mut *self.socket).poll_write(cx, &self.output)? {
-                Poll::Pending => break,
+                Poll::Pending => return Ok(()),
                 Poll::Ready(0) => return Err(io::ErrorKind::WriteZero.into()),
                 Poll::Ready(written) => self.output.advance(written),
             }
@@ -249,26 +256,27 @@ where
             self.output_charge.set(self.output.len());
             self.session.caller.room.notify_freed();
         }
+        self.is_flushed = Pin::new(&mut *self.socket).poll_flush(cx)?.is_ready();
         Ok(())
     }
 
     /// Drops a client that has stalled mid-frame, and the large buffers of one that is idle. A
     /// connection with neither has no timer. True if a check was made.
     fn check(&mut self, cx: &mut Context<'_>, is_held_back: bool) -> io::Result<bool> {
-        let is_mid_frame = !self.input.is_empty() || !self.output.is_empty();
+        let is_mid_frame = !self.input.is_empty() || self.has_unsent();
         let needs_check = is_mid_frame || self.checks_without_progress < 2;
         if !needs_check || self.check.as_mut().poll(cx).is_pending() {
             return Ok(false);
         }
         self.check.as_mut().reset(Instant::now() + CHECK_EVERY);
         // Input that stalls because it is not being read is not the client's doing.
-        if !is_held_back || !self.output.is_empty() || !is_mid_frame {
+        if !is_held_back || self.has_unsent() || !is_mid_frame {
             self.checks_without_progress += 1;
         }
         if !is_mid_frame && self.checks_without_progress >= 2 {
             (self.input, self.output) = (BytesMut::new(), BytesMut::new());
         } else if self.checks_without_progress > PATIENCE {
-            if !self.output.is_empty() {
+            if self.has_unsent() {
                 return Err(io::Error::new(
                     io::ErrorKind::TimedOut,
                     "the client has stopped reading",

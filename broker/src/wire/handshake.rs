@@ -8,18 +8,18 @@ use botq_protocol::{
 };
 use bytes::BytesMut;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::dispatch::Session;
 use crate::service::Service;
+use crate::tls::Stream;
 
 const TIME_TO_SIGN_IN: Duration = Duration::from_secs(10);
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 
 /// Gives the session, and whatever the client sent after its hello.
 pub async fn greet<'a>(
-    socket: &mut TcpStream,
+    socket: &mut Stream,
     service: &'a Service,
     admitted: Result<(), Refusal>,
 ) -> io::Result<Result<(Session<'a>, BytesMut), Refusal>> {
@@ -52,7 +52,7 @@ pub async fn greet<'a>(
 }
 
 async fn first_frame(
-    socket: &mut TcpStream,
+    socket: &mut Stream,
     input: &mut BytesMut,
 ) -> io::Result<Result<Frame, Refusal>> {
     let codec = FrameCodec { limit: limits::HELLO_BYTES };
@@ -83,7 +83,7 @@ pub fn half_sent() -> Refusal {
 }
 
 /// Says why the connection ends.
-pub async fn dismiss(socket: &mut TcpStream, refusal: Refusal) -> io::Result<()> {
+pub async fn dismiss(socket: &mut Stream, refusal: Refusal) -> io::Result<()> {
     let leave = async {
         send(socket, 0, Reply::Refused(refusal)).await?;
         socket.shutdown().await?;
@@ -93,8 +93,9 @@ pub async fn dismiss(socket: &mut TcpStream, refusal: Refusal) -> io::Result<()>
     timeout(TIME_TO_LEAVE, leave).await?
 }
 
-async fn send(socket: &mut TcpStream, request: u64, reply: Reply) -> io::Result<()> {
+async fn send(socket: &mut Stream, request: u64, reply: Reply) -> io::Result<()> {
     let mut frame = BytesMut::new();
     reply.encode(Header { request, ..Header::default() }, &mut frame).map_err(io::Error::other)?;
-    socket.write_all(&frame).await
+    socket.write_all(&frame).await?;
+    socket.flush().await
 }

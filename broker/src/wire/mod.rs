@@ -40,13 +40,14 @@ pub async fn serve(
 
 async fn attend(
     socket: std::net::TcpStream,
-    pass: Pass,
+    mut pass: Pass,
     service: Arc<Service>,
     overflow: Arc<Semaphore>,
 ) {
     let session = async {
-        socket.set_nodelay(true)?;
-        let mut socket = TcpStream::from_std(socket)?;
+        let entering = service.door.enter(TcpStream::from_std(socket)?, &mut pass, "botqs");
+        let Some(socket) = service.stop.run_until_cancelled(entering).await else { return Ok(()) };
+        let mut socket = socket?;
         let ending = match handshake::greet(&mut socket, &service, pass.admitted()).await? {
             Ok((session, input)) => connection::run(&mut socket, &session, input, overflow).await?,
             Err(refusal) => Err(refusal),

@@ -3,14 +3,16 @@
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use botq_protocol::{Code, Header, Hello, Message, Refusal, Reply, Request};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{Instant, sleep, timeout};
+use tokio_util::either::Either;
 
-use super::socket::Socket;
-use crate::{Config, Error, Result, local};
+use super::socket::{Socket, Stream};
+use crate::{Config, Error, Result, local, tls};
 
 /// Pauses stop growing here, unless the first is already longer.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -33,6 +35,7 @@ impl Dialer {
             let result = self.dial().await;
             let left = self.config.connect_patience.saturating_sub(began.elapsed());
             match result {
+                Err(error @ Error::Config(_)) => return Err(error),
                 Err(error) if !is_final(&error) && !left.is_zero() => {
                     sleep(self.pause(failures).min(left)).await;
                 }
@@ -54,11 +57,48 @@ impl Dialer {
         attempt.unwrap_or_else(|_| Err(self.silent()))
     }
 
+    /// Gives the address by which to look for a local token, too. It is the one really reached, so
+    /// that no name leads such a token elsewhere.
+    async fn connect(&self) -> Result<(Stream, SocketAddr)> {
+        let failed = |error| self.unreachable(error);
+        let (host, port) = self.config.address()?;
+        let found = lookup_host((host, port)).await.map_err(failed)?;
+        let socket = TcpStream::connect(&*self.allowed(found)?).await.map_err(failed)?;
+        socket.set_nodelay(true).map_err(failed)?;
+        let mut peer = socket.peer_addr().map_err(failed)?;
+        if !self.config.is_tls() && !local::speaks_tls(peer) {
+            return Ok((Either::Left(socket), peer));
+        }
+        // The broker may listen on another address of this machine, and then proves who it is.
+        if peer.ip() == socket.local_addr().map_err(failed)?.ip() {
+            peer.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let own = local::find_authority(peer);
+        let connector = tls::connector(self.config.ca.iter().chain(&own).map(AsRef::as_ref))?;
+        let stream = tls::connect(connector, host, socket).await.map_err(|error| {
+            let Some(advice) = tls::advice(&error) else { return failed(error) };
+            Error::Unreachable(format!("no secure connection to {}: {advice}", self.config.url))
+        })?;
+        Ok((Either::Right(stream), peer))
+    }
+
+    /// Without TLS, only the addresses on loopback.
+    fn allowed(&self, found: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>> {
+        let is_safe =
+            |to: &SocketAddr| self.config.is_tls() || to.ip().to_canonical().is_loopback();
+        let allowed: Vec<_> = found.filter(is_safe).collect();
+        if allowed.is_empty() {
+            return Err(Error::Config(format!(
+                "{} is not on loopback, and no token is sent there unencrypted; write botqs://",
+                self.config.url
+            )));
+        }
+        Ok(allowed)
+    }
+
     async fn sign_in(&self) -> Result<Socket> {
         let failed = |error| self.unreachable(error);
-        let stream = TcpStream::connect(self.config.address()?).await.map_err(failed)?;
-        // Looked up by the address really reached, so that no name leads a local token elsewhere.
-        let peer = stream.peer_addr().map_err(failed)?;
+        let (stream, peer) = self.connect().await?;
         let token = self.config.token.clone().or_else(|| local::find_token(peer, self.config.role));
         let token = token.ok_or_else(|| {
             let message = format!(
@@ -69,7 +109,7 @@ impl Dialer {
             );
             Refusal::new(Code::Unauthenticated, message)
         })?;
-        let mut socket = Socket::new(stream).map_err(failed)?;
+        let mut socket = Socket::new(stream);
         let hello = Hello { client: self.client, token, bot: self.config.bot.clone() };
         Request::Hello(hello).encode(Header::default(), &mut socket.output)?;
         let reply = poll_fn(|context| {
@@ -109,6 +149,16 @@ pub(super) fn is_final(error: &Error) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_tls_leaves_loopback() {
+        let [near, far]: [SocketAddr; 2] = ["[::1]:1", "192.0.2.1:1"].map(|to| to.parse().unwrap());
+        let allowed =
+            |url, found: &[_]| Dialer::new(Config::new(url)).allowed(found.iter().copied());
+        assert_eq!(allowed("botqs://host", &[far, near]), Ok(vec![far, near]));
+        assert_eq!(allowed("botq://host", &[far, near]), Ok(vec![near]));
+        assert!(allowed("botq://host", &[far]).unwrap_err().to_string().contains("botqs://"));
+    }
 
     #[test]
     fn pauses_are_spread_out_and_bounded() {

@@ -1,4 +1,4 @@
-//! A TCP stream with a buffer each way.
+//! A plain or encrypted stream with a buffer each way.
 
 use std::io;
 use std::pin::Pin;
@@ -8,13 +8,18 @@ use botq_protocol::{FrameCodec, Message, Refusal, Reply};
 use bytes::{Buf, BytesMut};
 use tokio::io::AsyncWrite;
 use tokio::net::TcpStream;
-use tokio_util::io::poll_read_buf;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
+
+use crate::tls::poll_read_frames;
+
+pub(super) type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// The least and the most room made for one read. It grows while reads fill it.
 const READ_BYTES: (usize, usize) = (4 * 1024, 256 * 1024);
 
 pub(super) struct Socket {
-    stream: TcpStream,
+    stream: Stream,
     input: BytesMut,
     pub output: BytesMut,
     read_bytes: usize,
@@ -25,10 +30,9 @@ pub(super) struct Socket {
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream) -> io::Result<Self> {
-        stream.set_nodelay(true)?;
+    pub fn new(stream: Stream) -> Self {
         let (input, output) = Default::default();
-        Ok(Self { stream, input, output, read_bytes: READ_BYTES.0, full: false, alive: true })
+        Self { stream, input, output, read_bytes: READ_BYTES.0, full: false, alive: true }
     }
 
     /// Writes as much as the stream takes now, and asks to be woken for the rest.
@@ -43,10 +47,12 @@ impl Socket {
                 }
                 Poll::Pending => {
                     self.full = true;
-                    break;
+                    return Ok(());
                 }
             }
         }
+        // TLS may hold back some of what it has taken.
+        self.full |= Pin::new(&mut self.stream).poll_flush(context)?.is_pending();
         Ok(())
     }
 
@@ -62,7 +68,7 @@ impl Socket {
             if self.input.is_empty() || self.input.capacity() - self.input.len() < READ_BYTES.0 {
                 self.input.reserve(self.read_bytes);
             }
-            let read = ready!(poll_read_buf(Pin::new(&mut self.stream), context, &mut self.input))?;
+            let read = ready!(poll_read_frames(&mut self.stream, context, &mut self.input))?;
             if read == 0 {
                 return Poll::Ready(Err(io::Error::other("the connection was closed")));
             }

@@ -10,6 +10,7 @@ mod proxy;
 mod resending;
 mod scene;
 mod signals;
+mod tls;
 mod waiting;
 mod worker;
 mod worker_ending;

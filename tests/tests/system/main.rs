@@ -6,6 +6,7 @@ mod abandoned_backup;
 #[allow(dead_code, reason = "the tests of the HTTP API use the rest")]
 mod caller;
 mod damage;
+mod exposed;
 mod failing_disk;
 mod full_disk;
 mod mount;

@@ -54,7 +54,7 @@ fn this_or_any_port(address: SocketAddr) -> SocketAddr {
 }
 
 async fn perform(running: &Running, folder: &TempDir, output: Output) -> Result<()> {
-    let config = Config::new(format!("botq://{}", running.broker.address()));
+    let config = Config::new(running.broker.url());
     let admin = config.clone().bot("demo").token(running.broker.token(Role::Admin));
     let admin = Client::connect(admin).await?;
     office::furnish(&admin).await?;
