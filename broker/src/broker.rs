@@ -38,6 +38,7 @@ struct Ready {
     url: String,
     http_url: String,
     tokens: OwnerTokens,
+    first_user_link: Option<String>,
 }
 
 impl Broker {
@@ -79,6 +80,11 @@ impl Broker {
     /// The data folder's token that has at least this role.
     pub fn token(&self, role: Role) -> &str {
         if role <= Role::Bot { &self.ready.tokens.bot } else { &self.ready.tokens.admin }
+    }
+
+    /// The one-time link that makes the first user, if the broker started without any.
+    pub fn first_user_link(&self) -> Option<&str> {
+        self.ready.first_user_link.as_deref()
     }
 
     /// Answers the calls under way, and returns once the data folder is free for another broker.
@@ -124,11 +130,11 @@ async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
-    let (access, tokens) = Access::open(&options.data, store).await?;
     let recovered = Registry::recover(store.clone(), arbiters.clone());
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
     let (registry, directory) = recovered?;
+    let (access, tokens) = Access::open(&options.data, store, directory.clone()).await?;
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
     let options = &Options { listen: address, http: http_address, ..options.clone() };
@@ -142,6 +148,7 @@ async fn serve(
         stop.clone(),
     )?);
 
+    let first_user_link = service.first_user_link();
     let tasks = TaskTracker::new();
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());
@@ -151,7 +158,7 @@ async fn serve(
     tasks.close();
     let (url, http_url) = (options.url("botq", address), options.url("http", http_address));
     // If nobody listens, `stop` has been cancelled too.
-    let _ = ready.send(Ready { address, http_address, url, http_url, tokens });
+    let _ = ready.send(Ready { address, http_address, url, http_url, tokens, first_user_link });
 
     stop.cancelled().await;
     if tokio::time::timeout(FAREWELL, tasks.wait()).await.is_err() {

@@ -7,18 +7,17 @@ use std::sync::{Arc, LazyLock};
 
 use botq_engine::{Fault, Now, Trail, history, ids_of};
 use botq_fuzz::{sample, sow, take, take_number};
-use botq_protocol::admin::{Period, Role};
+use botq_protocol::admin::Period;
 use botq_store::backup::{Backup, Cursor};
 use botq_store::batches::{self, StoredFile};
-use botq_store::catalog::{self, StoredToken};
+use botq_store::catalog;
 use botq_store::{Budget, Chronicle, Disk, MemoryDisk, Reader, Slice, Write};
 
 type Rows = Vec<(Slice, Slice)>;
 
 static SAMPLE: LazyLock<(Rows, Now)> = LazyLock::new(|| {
     let rig = sample::queue();
-    let token = StoredToken { name: "admin".into(), role: Role::Admin, sha256: [7; 32] };
-    rig.disk.commit([catalog::put_token(&token), catalog::put_last_queue(8)]);
+    rig.disk.commit([catalog::put_last_queue(8)]);
     rig.disk.commit(catalog::delete_queue(8));
     let rows = rig.disk.rows(Slice::from([0])..Slice::from([0xff]));
     (rows.collect::<Result<_, _>>().expect("sound rows"), rig.now)
@@ -93,7 +92,6 @@ fn damage(rows: &mut Rows, input: &mut &[u8]) {
 }
 
 fn read_all(disk: Arc<dyn Disk>, first_page: u64, now: Now) -> Result<(), Fault> {
-    catalog::tokens(&*disk)?;
     catalog::last_queue(&*disk)?;
     Chronicle::Events.read(&*disk, 0..u64::MAX).try_for_each(|event| event.map(drop))?;
     batches::unfinished_imports(&*disk)?;

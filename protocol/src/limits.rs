@@ -43,3 +43,8 @@ pub const CONNECTIONS: usize = 20_000;
 pub const REQUESTS_IN_FLIGHT: usize = 4096;
 /// Locks that wait on one connection, beside its other requests.
 pub const WAITING_LOCKS: usize = 16_384;
+/// Users, and likewise tokens.
+pub const ACCOUNTS: usize = 100_000;
+/// Of one user or token, and likewise a token's labels and rights.
+pub const GRANTS: usize = 256;
+pub const PASSWORD_BYTES: usize = KIB;

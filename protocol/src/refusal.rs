@@ -29,6 +29,8 @@ crate::names! {
         StorageFault,
         /// The broker cannot serve now. Sending again later is safe.
         Unavailable,
+        /// Too many sign-ins have failed. The message says how long to wait.
+        TooManyAttempts,
     }
 }
 

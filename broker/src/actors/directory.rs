@@ -41,10 +41,16 @@ impl Directory {
         self.read().by_name.get(name).cloned()
     }
 
+    /// Suggests no other name, since it does not know which queues the caller may see.
     pub fn get(&self, name: &str) -> Result<QueueHandle, Refusal> {
-        Refusal::check_limit("the queue name's size in bytes", name.len(), limits::NAME_BYTES)?;
-        self.find(name).ok_or_else(|| {
-            let hint = match self.nearest(name) {
+        self.find(name).ok_or_else(|| self.unknown(name, |_| false))
+    }
+
+    /// The refusal for a queue that is missing, or not `visible`.
+    pub fn unknown(&self, name: &str, visible: impl Fn(&QueueHandle) -> bool) -> Refusal {
+        let what = "the queue name's size in bytes";
+        Refusal::check_limit(what, name.len(), limits::NAME_BYTES).err().unwrap_or_else(|| {
+            let hint = match self.nearest(name, visible) {
                 Some(nearest) => format!("did you mean {nearest:?}?"),
                 None => "make it with `botq admin queue create`".into(),
             };
@@ -58,21 +64,27 @@ impl Directory {
 
     /// Up to `most` queues by name, after the one named.
     pub fn list(&self, after: Option<&str>, most: usize) -> Vec<QueueHandle> {
-        let names = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        self.read()
-            .by_name
-            .range::<str, _>(names)
-            .take(most)
-            .map(|(_, queue)| queue.clone())
-            .collect()
+        self.list_visible(after, most, |_| true)
     }
 
-    fn nearest(&self, name: &str) -> Option<String> {
+    pub fn list_visible(
+        &self,
+        after: Option<&str>,
+        most: usize,
+        visible: impl Fn(&QueueHandle) -> bool,
+    ) -> Vec<QueueHandle> {
+        let names = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let queues = self.read();
+        let queues = queues.by_name.range::<str, _>(names).map(|(_, queue)| queue);
+        queues.filter(|queue| visible(queue)).take(most).cloned().collect()
+    }
+
+    fn nearest(&self, name: &str, visible: impl Fn(&QueueHandle) -> bool) -> Option<String> {
         let wanted = name.to_lowercase();
         let queues = self.read();
         let likeness = |other: &String| strsim::jaro_winkler(&wanted, &other.to_lowercase());
-        let scored =
-            queues.by_name.keys().take(NAMES_COMPARED).map(|other| (likeness(other), other));
+        let others = queues.by_name.iter().take(NAMES_COMPARED).filter(|(_, queue)| visible(queue));
+        let scored = others.map(|(other, _)| (likeness(other), other));
         let (likeness, nearest) = scored.max_by(|one, other| one.0.total_cmp(&other.0))?;
         (likeness > 0.7).then(|| nearest.clone())
     }

@@ -1,6 +1,7 @@
 //! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
 
 mod apply;
+mod audit;
 mod backup;
 mod batch;
 mod confirm;
@@ -12,6 +13,8 @@ mod listing;
 mod queue;
 mod statistics;
 mod status;
+mod token;
+mod user;
 mod view;
 
 use std::time::Duration;
@@ -57,6 +60,17 @@ commands! {
     View(view::Command),
     /// Make queues and views match a TOML file
     Apply(apply::Apply),
+    /// Invite people, and say what they may do
+    #[command(subcommand)]
+    User(user::Command),
+    /// Make, change and revoke tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Show whose token this is, and what it may do
+    Whoami(token::Whoami),
+    /// Read who changed what
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Write all that the broker holds at one moment to a file, while it runs
     Backup(backup::Backup),
 }

@@ -68,7 +68,7 @@ impl From<Code> for Exit {
             Code::Invalid | Code::LimitExceeded => Self::Invalid,
             Code::UnknownQueue | Code::NotFound => Self::NotFound,
             Code::Conflict | Code::WrongState | Code::LockLost => Self::Conflict,
-            Code::Unauthenticated | Code::Forbidden => Self::Denied,
+            Code::Unauthenticated | Code::Forbidden | Code::TooManyAttempts => Self::Denied,
             Code::Unavailable => Self::Unreachable,
             Code::DiskFull | Code::StorageFault => Self::Storage,
         }

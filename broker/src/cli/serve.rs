@@ -78,6 +78,9 @@ impl Running {
         let line = format!("listening on {url} and {http_url}");
         // A broker is of use even if nobody reads its stdout.
         _ = output.outcome(&json!({"url": url, "http_url": http_url}), &line);
+        if let Some(link) = broker.first_user_link() {
+            note(format!("To make the first user and sign in, open {link}"));
+        }
         Ok(Self { broker, _announcement: announcement.ok() })
     }
 

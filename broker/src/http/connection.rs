@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::ConnectInfo;
 use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::AsyncWriteExt;
@@ -16,7 +18,7 @@ use super::PATIENCE;
 use super::reply::Refused;
 use crate::door::Pass;
 use crate::service::Service;
-use crate::tls::Stream;
+use crate::tls::{Stream, peer_address};
 
 /// Bounds a request's line and headers, which are read before the caller is known.
 const BUFFER_BYTES: usize = 32 * 1024;
@@ -51,6 +53,12 @@ async fn converse(
     keep_alive: bool,
 ) -> anyhow::Result<()> {
     {
+        let (from, routes) =
+            (ConnectInfo(peer_address(&socket)?), TowerToHyperService::new(routes));
+        let routes = service_fn(move |mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(from);
+            routes.call(request)
+        });
         let mut stream = TimeoutWriter::new(&mut socket);
         stream.set_timeout(Some(PATIENCE));
         let stream = TokioIo::new(Box::pin(stream));
@@ -62,7 +70,7 @@ async fn converse(
                 .keep_alive(keep_alive)
                 // A reply is then kept, with its charge, until it is sent, instead of being copied.
                 .writev(true)
-                .serve_connection(stream, TowerToHyperService::new(routes))
+                .serve_connection(stream, routes)
         );
         // A child, so that connections do not contend for the one token each time they are polled.
         match service.stop.child_token().run_until_cancelled(connection.as_mut()).await {

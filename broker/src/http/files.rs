@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use botq_engine::RequestId;
-use botq_protocol::admin::{Export, FileFormat, GetImport, ImportInfo, StartImport};
+use botq_protocol::admin::{Export, FileFormat, GetImport, ImportInfo, Operation, StartImport};
 use botq_protocol::{Refusal, limits};
 use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use super::incoming::{Incoming, Sender, Texts};
 use super::reply::{Refused, Reply};
 use super::{Api, PATIENCE, arguments, body};
-use crate::service::{Call, Perform, Service};
+use crate::service::{Call, Caller, Perform, Service};
 
 /// The other parameters of an import are its options.
 const OWN_PARAMETERS: [&str; 5] = ["queue", "name", "dry_run", "partial", "again"];
@@ -48,6 +48,7 @@ pub async fn import(State(api): State<Arc<Api>>, request: Request) -> Result<Res
     while !info.state.has_ended() {
         tokio::time::sleep(LOOK_AGAIN).await;
         let call = Call { caller: &sender.caller, request: RequestId::Anonymous };
+        sender.service.queue_for(call.caller, (GetImport::NAME, GetImport::ROLE), &queue)?;
         info = sender.service.perform(call, GetImport { queue: queue.clone(), import }).await?;
     }
     // A refusal, with the import's fields beside its own, so that its rows can be listed.
@@ -104,6 +105,7 @@ async fn upload(
 /// A download that is forgotten when its client leaves.
 struct Reading {
     service: Arc<Service>,
+    caller: Caller,
     download: String,
     part: u64,
 }
@@ -112,7 +114,8 @@ impl Reading {
     /// The next bytes, unless the download has ended.
     async fn next(&mut self) -> Result<Option<Bytes>, Refusal> {
         loop {
-            let piece = self.service.downloads.read(&self.download, self.part).await?;
+            let piece =
+                self.service.downloads.read(&self.caller, &self.download, self.part).await?;
             if piece.is_last {
                 return Ok(None);
             }
@@ -138,7 +141,7 @@ where
     let (Sender { service, caller, .. }, envelope, export) =
         incoming.read(arguments::parse::<O>).await?;
     let started = service.call(&caller, envelope, export).await?;
-    let mut reading = Reading { service, download: started.download, part: 0 };
+    let mut reading = Reading { service, caller, download: started.download, part: 0 };
     let first = reading.next().await?;
     let rest = stream::try_unfold(reading, async |mut reading| {
         Ok::<_, Refusal>(reading.next().await?.map(|bytes| (bytes, reading)))

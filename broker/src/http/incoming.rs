@@ -1,15 +1,15 @@
 //! A request from somebody who has signed in, received whole.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
+use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use botq_engine::RequestId;
 use botq_protocol::{Code, Refusal, Span};
 use percent_encoding::percent_decode_str;
-use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::body::{self, Turn};
@@ -45,7 +45,8 @@ impl FromRequest<Arc<Api>> for Incoming {
         let (mut head, body) = request.into_parts();
         let service = api.service.clone();
         let bot = header(&head.headers, "Botq-Bot")?.unwrap_or_default();
-        let caller = service.sign_in(bearer_token(&head.headers)?, bot)?;
+        let ConnectInfo::<SocketAddr>(from) = head.extensions.get().ok_or_else(stopping)?;
+        let caller = service.sign_in(bearer_token(&head.headers)?, bot, from.ip())?;
         let keyed = idempotency(&head, &caller)?;
         let (path, query) = (path_parts(&mut head).await?, query(&head)?);
         let received = service.stop.run_until_cancelled(api.bodies.receive(body)).await;
@@ -124,9 +125,8 @@ fn idempotency(head: &Parts, caller: &Caller) -> Result<Option<([u8; 16], u64)>,
     if text.is_empty() {
         return Err(Refusal::invalid("the header Idempotency-Key is empty; give it a new UUID"));
     }
-    let hash = Sha256::digest([caller.name().as_bytes(), text.as_bytes()].join(&0));
     let address = format!("{} {}?{}", head.method, head.uri.path(), head.uri.query().unwrap_or(""));
-    Ok(Some((std::array::from_fn(|index| hash[index]), xxh3_64(address.as_bytes()))))
+    Ok(Some((caller.scoped(text.as_bytes()), xxh3_64(address.as_bytes()))))
 }
 
 async fn path_parts(head: &mut Parts) -> Result<Texts, Refusal> {

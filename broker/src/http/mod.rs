@@ -10,6 +10,7 @@ mod lock;
 mod reply;
 mod routes;
 mod settle;
+mod sign_in;
 mod text;
 
 use std::sync::Arc;

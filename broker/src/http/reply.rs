@@ -66,6 +66,7 @@ impl From<Refusal> for Refused {
             }
             Code::Unauthenticated => StatusCode::UNAUTHORIZED,
             Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::TooManyAttempts => StatusCode::TOO_MANY_REQUESTS,
             Code::UnknownQueue | Code::NotFound => StatusCode::NOT_FOUND,
             Code::Conflict | Code::WrongState | Code::LockLost | Code::ResendTooOld => {
                 StatusCode::CONFLICT

@@ -42,6 +42,7 @@ pub fn all() -> Router<Arc<Api>> {
         .route("/v1/locks/{token}/release", post(settle::one::<Release>))
         .route("/v1/locks/{token}/extend", post(settle::one::<Extend>))
         .route("/v1/locks/{token}/update", post(settle::one::<Update>))
+        .merge(super::sign_in::routes())
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown_route)
 }

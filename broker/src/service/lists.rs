@@ -13,7 +13,7 @@ use botq_protocol::{Code, Refusal, State, limits};
 use super::cursor::Cursor;
 use super::listing::Listing;
 use super::walk::Walk;
-use super::{Call, Perform, Service};
+use super::{Call, Caller, Perform, Service};
 use crate::actors::QueueHandle;
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -21,15 +21,15 @@ const DEFAULT_LIMIT: u32 = 100;
 const PAGE_TIME: Duration = Duration::from_secs(5);
 
 impl Perform<ListItems> for Service {
-    async fn perform(&self, _: Call<'_>, list: ListItems) -> Result<ItemPage, Refusal> {
+    async fn perform(&self, call: Call<'_>, list: ListItems) -> Result<ItemPage, Refusal> {
         let (queue, list) = list.split();
-        self.list_items(Some(self.directory.get(&queue)?), list).await
+        self.list_items(call.caller, Some(self.directory.get(&queue)?), list).await
     }
 }
 
 impl Perform<ListAllItems> for Service {
-    async fn perform(&self, _: Call<'_>, list: ListAllItems) -> Result<ItemPage, Refusal> {
-        self.list_items(None, list).await
+    async fn perform(&self, call: Call<'_>, list: ListAllItems) -> Result<ItemPage, Refusal> {
+        self.list_items(call.caller, None, list).await
     }
 }
 
@@ -42,11 +42,11 @@ impl Perform<CountItems> for Service {
 }
 
 impl Perform<CountAllItems> for Service {
-    async fn perform(&self, _: Call<'_>, count: CountAllItems) -> Result<ItemCount, Refusal> {
+    async fn perform(&self, call: Call<'_>, count: CountAllItems) -> Result<ItemCount, Refusal> {
         let criteria = self.criteria(&count.filter).await?;
-        let (mut counts, mut next) = (Counts::default(), self.queue_after(None));
+        let (mut counts, mut next) = (Counts::default(), self.queue_after(call.caller, None));
         while let Some(queue) = next {
-            next = self.queue_after(Some(queue.name()));
+            next = self.queue_after(call.caller, Some(queue.name()));
             counts += unless_deleted(self.count_items(queue, criteria.clone()).await)?;
         }
         Ok(counts.into())
@@ -66,8 +66,8 @@ fn unless_deleted<T: Default>(outcome: Result<T, Refusal>) -> Result<T, Refusal>
 }
 
 impl Service {
-    fn queue_after(&self, name: Option<&str>) -> Option<QueueHandle> {
-        self.directory.list(name, 1).pop()
+    fn queue_after(&self, caller: &Caller, name: Option<&str>) -> Option<QueueHandle> {
+        self.directory.list_visible(name, 1, caller.sight()).pop()
     }
 
     async fn count_items(
@@ -92,9 +92,10 @@ impl Service {
         Ok(counts)
     }
 
-    /// Of the `only` queue, or else of all, by name.
+    /// Of the `only` queue, or else of all that the caller sees, by name.
     async fn list_items(
         &self,
+        caller: &Caller,
         only: Option<QueueHandle>,
         list: ListAllItems,
     ) -> Result<ItemPage, Refusal> {
@@ -112,9 +113,10 @@ impl Service {
             }
             (Some(queue), None) => Some(queue),
             (None, Some(Cursor { queue, .. })) => {
-                self.directory.find(queue).or_else(|| self.queue_after(Some(queue)))
+                let same = self.directory.find(queue).filter(caller.sight());
+                same.or_else(|| self.queue_after(caller, Some(queue)))
             }
-            (None, None) => self.queue_after(None),
+            (None, None) => self.queue_after(caller, None),
         };
         let mut listing = Listing::new(criteria, &list, limit);
         let deadline = Instant::now() + PAGE_TIME;
@@ -133,7 +135,7 @@ impl Service {
                 own.for_each(|item| item.queue = Some(queue.name().into()));
             }
             let goes_on = spans_all && cursor.is_none();
-            next = goes_on.then(|| self.queue_after(Some(queue.name()))).flatten();
+            next = goes_on.then(|| self.queue_after(caller, Some(queue.name()))).flatten();
         }
         Ok(ItemPage { items: listing.items, next: cursor.map(|cursor| cursor.to_string()) })
     }

@@ -29,25 +29,42 @@ impl Service {
         envelope: Envelope,
         lock: Lock,
     ) -> Result<Charged, Refusal> {
-        caller.require(Role::Bot, "lock")?;
         envelope.check_age()?;
         let Envelope { request, age, stop_waiting: stop, charge } = envelope;
-        let ask = Arc::new(Ask::new(request, caller.bot.clone(), &lock)?);
         let _charge = charge.filter(|_| lock.wait == Span::ZERO);
-        let locking = Locking { caller, ask, stop };
-        let answer = match &lock.queues[..] {
-            [] => return Err(Refusal::invalid("name at least one queue to lock from")),
-            [name] => locking.on_one(&self.directory.get(name)?, lock.wait).await?,
-            names => {
-                Refusal::check_limit(
-                    "the number of queues in one lock",
-                    names.len(),
-                    limits::QUEUES_PER_LOCK,
-                )?;
-                let queues =
-                    names.iter().map(|name| self.directory.get(name)).collect::<Result<_, _>>()?;
-                Box::pin(locking.on_several(queues, lock.wait, age.is_some())).await?
+        let what = "the number of queues in one lock";
+        Refusal::check_limit(what, lock.queues.len(), limits::QUEUES_PER_LOCK)?;
+        let find = |name: &String| self.queue_for(caller, ("lock", Role::Bot), name);
+        let started = Instant::now();
+        let (mut wait, mut is_resend) = (lock.wait, age.is_some());
+        let answer = loop {
+            let changes = (wait > Span::ZERO).then(|| caller.changes());
+            let labels = caller.labels()?;
+            let ask = Arc::new(Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels));
+            let locking = Locking { caller, ask, stop: stop.clone() };
+            let answer = async {
+                match &lock.queues[..] {
+                    [] => Err(Refusal::invalid("name at least one queue to lock from")),
+                    [name] => locking.on_one(&find(name)?, wait).await,
+                    names => {
+                        let queues = names.iter().map(find).collect::<Result<_, _>>()?;
+                        Box::pin(locking.on_several(queues, wait, is_resend)).await
+                    }
+                }
+            };
+            let Some(changes) = changes else { break answer.await? };
+            let is_outdated = || {
+                caller.labels().as_ref() != Ok(&labels)
+                    || lock.queues.iter().any(|name| find(name).is_err())
+            };
+            // With other rights it starts again, and is refused if they no longer do.
+            tokio::select! {
+                biased;
+                () = changes.until(is_outdated) => {}
+                answer = answer => break answer?,
             }
+            let waited = Span::from(started.elapsed());
+            (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
         // The stop cut the wait short; the client goes on with it once the broker is back.
         let was_cut_short =

@@ -3,6 +3,7 @@
 
 mod access;
 mod actions;
+mod audit;
 mod backup;
 mod batches;
 mod cursor;
@@ -27,10 +28,11 @@ mod work;
 
 use std::sync::Arc;
 
+use access::Fields;
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
 use botq_engine::{Fault, RequestId};
-use botq_protocol::admin::{DateOrder, Operation, View};
+use botq_protocol::admin::{DateOrder, Operation, Reach, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use outbox::Setback;
@@ -40,7 +42,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::Options;
-use crate::actors::{Directory, Registry, Room, from_committer, stopping};
+use crate::actors::{Directory, Registry, from_committer, stopping};
 use crate::door::Door;
 
 /// For requests that are being received or are not yet answered, over all connections.
@@ -50,7 +52,7 @@ const REPLY_BYTES: usize = 128 * 1024 * 1024;
 
 pub struct Service {
     store: Arc<Store>,
-    access: Access,
+    access: Arc<Access>,
     registry: Addr<Registry>,
     directory: Arc<Directory>,
     started: Time,
@@ -118,7 +120,7 @@ pub trait Perform<O: Operation> {
 impl Service {
     pub fn new(
         store: Arc<Store>,
-        access: Access,
+        access: Arc<Access>,
         registry: Addr<Registry>,
         directory: Arc<Directory>,
         options: &Options,
@@ -128,6 +130,7 @@ impl Service {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (tell, new_events) = watch::channel(());
         store.on_event(move || tell.send_replace(()));
+        audit::recover(&store)?;
         Ok(Self {
             views: Shelf::open("view", &store)?,
             outbox: outbox::Outbox::open(&*store.disk(), options)?,
@@ -151,11 +154,6 @@ impl Service {
         })
     }
 
-    /// `bot` is the name that the caller gives; if it is empty, the token's name serves.
-    pub fn sign_in(&self, token: &str, bot: &str) -> Result<Caller, Refusal> {
-        self.access.sign_in(token, bot, Room::within(&self.replies))
-    }
-
     /// Why the broker takes no writes, if it does not.
     pub fn fault(&self) -> Option<&Fault> {
         self.store.committer().fault()
@@ -170,9 +168,25 @@ impl Service {
     where
         Self: Perform<O>,
     {
-        caller.require(O::ROLE, O::NAME)?;
-        envelope.check_age()?;
-        self.perform(Call { caller, request: envelope.request }, operation).await
+        let fields = Fields::of(&operation)?;
+        let allowed = self.authorize::<O>(caller, &fields);
+        let draft = self.audit::<O>(caller, &fields, allowed.is_err());
+        let may_relabel = allowed.is_ok() && fields.0.contains_key("labels");
+        drop(fields);
+        let outcome = match allowed.and_then(|lifted| envelope.check_age().map(|()| lifted)) {
+            Ok(lifted) => {
+                let caller = lifted.as_ref().unwrap_or(caller);
+                self.perform(Call { caller, request: envelope.request }, operation).await
+            }
+            Err(refusal) => Err(refusal),
+        };
+        if may_relabel && O::reach() == Reach::Queue {
+            self.access.recheck().await?;
+        }
+        if let Some(closing) = draft.map(|draft| draft.close(&outcome)) {
+            closing.await;
+        }
+        outcome
     }
 
     /// As [`read`](Self::read), for one queue's items. If the queue was deleted since it was looked

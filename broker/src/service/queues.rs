@@ -142,8 +142,12 @@ impl Perform<DeleteQueue> for Service {
 }
 
 impl Perform<ListQueues> for Service {
-    async fn perform(&self, _: Call<'_>, list: ListQueues) -> Result<QueueList, Refusal> {
-        let mut handles = self.directory.list(list.cursor.as_deref(), QUEUES_PER_PAGE + 1);
+    async fn perform(&self, call: Call<'_>, list: ListQueues) -> Result<QueueList, Refusal> {
+        let mut handles = self.directory.list_visible(
+            list.cursor.as_deref(),
+            QUEUES_PER_PAGE + 1,
+            call.caller.sight(),
+        );
         let has_more = handles.len() > QUEUES_PER_PAGE;
         handles.truncate(QUEUES_PER_PAGE);
         let next = handles.last().filter(|_| has_more).map(|last| last.name().into());

@@ -11,8 +11,8 @@ impl Service {
 }
 
 impl Perform<GetStatus> for Service {
-    async fn perform(&self, _: Call<'_>, _: GetStatus) -> Result<BrokerStatus, Refusal> {
-        let queues = self.directory.list(None, usize::MAX);
+    async fn perform(&self, call: Call<'_>, _: GetStatus) -> Result<BrokerStatus, Refusal> {
+        let queues = self.directory.list_visible(None, usize::MAX, call.caller.sight());
         let ask = |queue: &crate::actors::QueueHandle| {
             queue.ask(|actor, _| Ok((actor.queue.counts(), actor.waiting_locks())))
         };

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use botq_engine::{Calendar, Criteria};
-use botq_protocol::admin::{DeleteView, Filter, GetView, ListViews, SaveView, View, ViewList};
-use botq_protocol::{Refusal, Time};
+use botq_protocol::admin::{
+    DeleteView, Filter, GetView, ListViews, Role, SaveView, View, ViewList,
+};
+use botq_protocol::{Code, Refusal, Time};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use super::queues::check_name;
-use super::{Call, Perform, Service};
+use super::{Call, Caller, Perform, Service};
 use crate::actors::QueueHandle;
 
 /// Few enough for a reply, however long their filters are.
@@ -64,6 +66,15 @@ pub(super) fn time_zone(name: &str) -> Result<TimeZone, Refusal> {
     })
 }
 
+/// Views serve all queues, so an editor of some may change only their own.
+fn check_may_change(caller: &Caller, view: &View) -> Result<(), Refusal> {
+    if view.saved_by == caller.name() || caller.may(Role::Editor, None) {
+        return Ok(());
+    }
+    let message = "changing somebody else's view needs the role editor on the whole broker";
+    Err(Refusal::new(Code::Forbidden, message))
+}
+
 impl Perform<SaveView> for Service {
     async fn perform(&self, call: Call<'_>, save: SaveView) -> Result<View, Refusal> {
         let SaveView { name, filter, dry_run } = save;
@@ -76,8 +87,9 @@ impl Perform<SaveView> for Service {
         }
         self.criteria(&filter).await?;
         let view = View { name, filter, saved: Time::now(), saved_by: call.caller.name().into() };
+        let mut turn = self.views.turn().await;
+        self.views.get(&view.name).map_or(Ok(()), |old| check_may_change(call.caller, &old))?;
         if !dry_run {
-            let mut turn = self.views.turn().await;
             turn.put(&view.name, view.clone());
             turn.commit().await?;
         }
@@ -92,9 +104,10 @@ impl Perform<GetView> for Service {
 }
 
 impl Perform<DeleteView> for Service {
-    async fn perform(&self, _: Call<'_>, delete: DeleteView) -> Result<View, Refusal> {
+    async fn perform(&self, call: Call<'_>, delete: DeleteView) -> Result<View, Refusal> {
         let mut turn = self.views.turn().await;
         let view = self.views.require(&delete.name)?;
+        check_may_change(call.caller, &view)?;
         if !delete.dry_run {
             turn.delete(&view.name);
             turn.commit().await?;

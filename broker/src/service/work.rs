@@ -8,6 +8,7 @@ use botq_protocol::{Action, Add, Added, Code, Receipt, Refusal, Settle, Settled,
 use botq_store::Charge;
 
 use super::{Caller, Envelope, Service};
+use crate::actors::QueueHandle;
 
 type Receipts = Vec<Result<Receipt, Refusal>>;
 
@@ -18,20 +19,25 @@ impl Service {
         envelope: Envelope,
         add: Add,
     ) -> Result<Vec<Added>, Refusal> {
-        caller.require(Role::Bot, "add")?;
+        let queue = self.queue_for(caller, ("add", Role::Bot), &add.queue)?;
         envelope.check_age()?;
-        let (Add { queue, items, partial, batch }, request) = (add, envelope.request);
+        let (Add { queue: _, items, partial, batch }, request) = (add, envelope.request);
         let room = self.check_disk();
         // The charge travels with the items until their commit, even if the caller leaves.
         let (charge, by) = (envelope.charge, caller.bot.clone());
-        let added = self.directory.get(&queue)?.ask(move |actor, now| {
+        let draft = self.audit_work(caller, "item.add", queue.name());
+        let added = queue.ask(move |actor, now| {
             let added = match room {
                 Ok(()) => actor.queue.add_to(request, Some(&by), batch, items, partial, now)?,
                 Err(disk_full) => actor.queue.recall_add(request, now)?.ok_or(disk_full)?,
             };
             Ok((added, charge))
         });
-        Ok(added.await?.0)
+        let added = added.await.map(|(added, _charge)| added);
+        if let Some(draft) = draft {
+            draft.close(&added.as_ref().map(drop).map_err(Refusal::clone)).await;
+        }
+        added
     }
 
     /// The charge stands for the next items until they are sent.
@@ -41,7 +47,6 @@ impl Service {
         mut envelope: Envelope,
         settle: Settle,
     ) -> Result<(Settled, Option<Charge>), Refusal> {
-        caller.require(Role::Bot, "settle")?;
         envelope.check_age()?;
         Refusal::check_limit(
             "the number of items in one call",
@@ -49,7 +54,7 @@ impl Service {
             limits::ITEMS_PER_CALL,
         )?;
         let receipts =
-            self.send_to_queues(caller, envelope.request, settle.items, envelope.charge.take());
+            self.send_to_queues(caller, envelope.request, settle.items, envelope.charge.take())?;
         let Some(next) = settle.next else {
             return Ok((Settled { items: receipts.await?, next: None }, None));
         };
@@ -67,7 +72,8 @@ impl Service {
         request: RequestId,
         calls: Vec<(Token, Action)>,
         mut charge: Option<Charge>,
-    ) -> impl Future<Output = Result<Receipts, Refusal>> + use<> {
+    ) -> Result<impl Future<Output = Result<Receipts, Refusal>> + use<>, Refusal> {
+        let find = self.queues_to_settle(caller)?;
         let order: Vec<u32> = calls.iter().map(|(token, _)| token.queue).collect();
         let mut shares = BTreeMap::<u32, Vec<_>>::new();
         match order.split_first() {
@@ -78,9 +84,11 @@ impl Service {
                 .into_iter()
                 .for_each(|call| shares.entry(call.0.queue).or_default().push(call)),
         }
-        let send = |(number, calls)| {
-            let (bot, queue, charge) =
-                (caller.bot.clone(), self.directory.by_number(number)?, charge.take());
+        // All are checked before any is sent, so that a refusal changes nothing.
+        let shares = shares.into_iter().map(|(number, calls)| Ok((number, find(number)?, calls)));
+        let shares = shares.collect::<Result<Vec<_>, Refusal>>()?;
+        let send = |(number, queue, calls): (u32, Option<QueueHandle>, _)| {
+            let (bot, queue, charge) = (caller.bot.clone(), queue?, charge.take());
             let awaited = queue.ask(move |actor, now| {
                 actor.note_bot(&bot, now);
                 Ok((actor.queue.settle(request, calls, now)?, charge))
@@ -88,7 +96,7 @@ impl Service {
             Some((number, awaited))
         };
         let asked: Vec<_> = shares.into_iter().filter_map(send).collect();
-        async move {
+        Ok(async move {
             let mut answers = BTreeMap::new();
             for (number, awaited) in asked {
                 match awaited.await.map(|(receipts, _charge)| receipts) {
@@ -103,6 +111,6 @@ impl Service {
             let receipt =
                 |queue| answers.get_mut(queue).and_then(Iterator::next).unwrap_or_else(no_queue);
             Ok(order.iter().map(receipt).collect())
-        }
+        })
     }
 }

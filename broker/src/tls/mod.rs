@@ -30,6 +30,13 @@ const HANDSHAKE_RECORD: u8 = 22;
 /// Boxed, so that a plain connection does not pay for the size of the other.
 pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
+pub fn peer_address(stream: &Stream) -> std::io::Result<std::net::SocketAddr> {
+    match stream {
+        Either::Left(socket) => socket.peer_addr(),
+        Either::Right(stream) => stream.get_ref().0.peer_addr(),
+    }
+}
+
 pub struct Tls {
     source: Source,
     /// And when its source was last looked at.

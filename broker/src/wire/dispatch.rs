@@ -22,6 +22,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(service: &'a Service, caller: Caller, client: [u8; 16]) -> Self {
+        let client = caller.scoped(&client);
         Self { service, caller, client, admin_turns: Semaphore::new(ADMIN_CALLS_AT_ONCE) }
     }
 

@@ -1,6 +1,7 @@
 //! The first and the last frame of a connection.
 
 use std::io;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use botq_protocol::{
@@ -12,7 +13,7 @@ use tokio::time::timeout;
 
 use super::dispatch::Session;
 use crate::service::Service;
-use crate::tls::Stream;
+use crate::tls::{Stream, peer_address};
 
 const TIME_TO_SIGN_IN: Duration = Duration::from_secs(10);
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
@@ -26,6 +27,7 @@ pub async fn greet<'a>(
     if let Err(refusal) = admitted {
         return Ok(Err(refusal));
     }
+    let from = peer_address(socket)?.ip();
     let mut input = BytesMut::with_capacity(limits::HELLO_BYTES);
     let first =
         timeout(TIME_TO_SIGN_IN, service.stop.run_until_cancelled(first_frame(socket, &mut input)));
@@ -38,7 +40,7 @@ pub async fn greet<'a>(
         )),
     };
     let (session, request) =
-        match frame.and_then(|frame| Ok((sign_in(service, &frame)?, frame.header.request))) {
+        match frame.and_then(|frame| Ok((sign_in(service, &frame, from)?, frame.header.request))) {
             Ok(signed_in) => signed_in,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -66,11 +68,13 @@ async fn first_frame(
     }
 }
 
-fn sign_in<'a>(service: &'a Service, frame: &Frame) -> Result<Session<'a>, Refusal> {
+fn sign_in<'a>(service: &'a Service, frame: &Frame, from: IpAddr) -> Result<Session<'a>, Refusal> {
     match Request::decode(frame)? {
-        Request::Hello(hello) => {
-            Ok(Session::new(service, service.sign_in(&hello.token, &hello.bot)?, hello.client))
-        }
+        Request::Hello(hello) => Ok(Session::new(
+            service,
+            service.sign_in(&hello.token, &hello.bot, from)?,
+            hello.client,
+        )),
         _ => Err(Refusal::new(
             Code::Unauthenticated,
             "the first request must be a hello with a token",

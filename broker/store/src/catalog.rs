@@ -1,28 +1,11 @@
-//! The rows that belong to no queue's engine: queue numbers, deletions and access tokens.
+//! The rows that belong to no queue's engine: queue numbers and deletions.
 
 use botq_engine::Fault;
-use botq_protocol::admin::Role;
-use serde::{Deserialize, Serialize};
 
 use crate::key::{self, Table};
 use crate::{Disk, Slice, Write, row};
 
 const DELETES_PER_STEP: usize = 4000;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct StoredToken {
-    pub name: String,
-    pub role: Role,
-    pub sha256: [u8; 32],
-}
-
-pub fn tokens(disk: &dyn Disk) -> Result<Vec<StoredToken>, Fault> {
-    disk.rows(Table::Token.range(&[])).map(|row| row::from_json(&row?.1)).collect()
-}
-
-pub fn put_token(token: &StoredToken) -> Write {
-    Write::put(Table::Token.key_with(&[], token.name.as_bytes()), row::json(token))
-}
 
 /// Queue numbers are never reused, so that a token or a row cannot outlive its queue into another.
 pub fn last_queue(disk: &dyn Disk) -> Result<u32, Fault> {

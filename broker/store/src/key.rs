@@ -13,8 +13,6 @@ pub enum Table {
     Commit = 0,
     /// One row: the last number given to a queue.
     LastQueue = 1,
-    /// (name)
-    Token = 2,
     /// (queue): it is deleted, and its rows are still to be removed.
     Purge = 3,
     /// (the table of a chronicle): the last id given out in it. With a 0 after it: the first kept.

@@ -35,7 +35,6 @@ pub fn folder(data: &Path) -> Result<Result<Contents, Vec<Damage>>, OpenError> {
 /// Every page folds, every summary equals a recount, and every item has its data.
 pub fn structure(disk: &Arc<dyn Disk>) -> Result<Contents, Fault> {
     let (mut contents, last_queue) = (Contents::default(), catalog::last_queue(&**disk)?);
-    catalog::tokens(&**disk)?;
     for row in disk.rows(Table::Profile.range(&[])) {
         let (key, value) = row?;
         let (queue, profile) = (key::number(&key, 0)?, row::from_json::<Profile>(&value)?);

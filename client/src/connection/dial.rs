@@ -142,8 +142,11 @@ impl Dialer {
 
 /// Whether connecting again would only meet the same refusal.
 pub(super) fn is_final(error: &Error) -> bool {
-    use Code::{Forbidden, Invalid, Unauthenticated, UnsupportedVersion};
-    matches!(error.code(), Some(Unauthenticated | UnsupportedVersion | Forbidden | Invalid))
+    use Code::{Forbidden, Invalid, TooManyAttempts, Unauthenticated, UnsupportedVersion};
+    matches!(
+        error.code(),
+        Some(Unauthenticated | TooManyAttempts | UnsupportedVersion | Forbidden | Invalid)
+    )
 }
 
 #[cfg(test)]

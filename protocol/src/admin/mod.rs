@@ -1,6 +1,8 @@
 //! Administrative operations. Each is a struct of its arguments and one row of the table below.
 
+mod access;
 mod actions;
+mod audit;
 mod backup;
 mod batches;
 mod broker;
@@ -21,7 +23,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use access::*;
 pub use actions::*;
+pub use audit::*;
 pub use backup::*;
 pub use batches::*;
 pub use broker::*;
@@ -40,7 +44,21 @@ pub use views::*;
 
 crate::names! {
     /// What a caller may do. Each role includes those before it.
-    pub enum Role { Viewer, Bot, Editor, Admin }
+    #[derive(Default)]
+    pub enum Role { #[default] Viewer, Bot, Editor, Admin }
+}
+
+/// Where a caller needs an operation's role.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// On the `{queue}` in its path.
+    Queue,
+    /// On the whole broker.
+    Broker,
+    /// On any queue. The operation itself keeps to the queues on which the caller has the role.
+    Anywhere,
+    /// Nowhere, since it concerns the caller alone.
+    Own,
 }
 
 /// One row of [`for_each_operation`](crate::for_each_operation).
@@ -54,18 +72,39 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static 
     /// Each `{part}` is the field of that name. The other fields are the query of a `GET` or
     /// `DELETE`, and otherwise the body.
     const PATH: &str;
+
+    fn reach() -> Reach;
 }
 
 /// Hands the table of operations to the macro `$callback`, so that each interface is derived from it.
+///
+/// A plain role is needed on the `{queue}` in the path, or without one on the whole broker.
+/// `AnyViewer` and the like mean [`Reach::Anywhere`], and `Anyone` means [`Reach::Own`].
 #[macro_export]
 macro_rules! for_each_operation {
     ($callback:ident) => {
         $callback! {
-            GetStatus -> BrokerStatus, "status", Viewer, GET "/v1/status";
+            GetStatus -> BrokerStatus, "status", AnyViewer, GET "/v1/status";
+            WhoAmI -> Identity, "me.show", Anyone, GET "/v1/me";
+            SetOwnTimeZone -> UserInfo, "me.time_zone", Anyone, PUT "/v1/me/time-zone";
+            ChangePassword -> UserSession, "me.password", Anyone, POST "/v1/me/password";
+            SignOut -> UserInfo, "me.sign_out", Anyone, POST "/v1/me/sign-out";
+            ListUsers -> UserList, "user.list", Admin, GET "/v1/users";
+            GetUser -> UserInfo, "user.show", Admin, GET "/v1/users/{name}";
+            CreateUser -> UserLink, "user.create", Admin, POST "/v1/users/{name}";
+            UpdateUser -> UserInfo, "user.update", Admin, PATCH "/v1/users/{name}";
+            ResetUser -> UserLink, "user.reset", Admin, POST "/v1/users/{name}/reset";
+            DeleteUser -> UserInfo, "user.delete", Admin, DELETE "/v1/users/{name}";
+            ListTokens -> TokenList, "token.list", Admin, GET "/v1/tokens";
+            GetToken -> TokenInfo, "token.show", Admin, GET "/v1/tokens/{name}";
+            CreateToken -> NewToken, "token.create", Admin, POST "/v1/tokens/{name}";
+            UpdateToken -> TokenInfo, "token.update", Admin, PATCH "/v1/tokens/{name}";
+            RevokeToken -> TokenInfo, "token.revoke", Admin, DELETE "/v1/tokens/{name}";
+            ListAudit -> AuditPage, "audit.list", AnyAdmin, GET "/v1/audit";
             StartBackup -> BackupInfo, "backup.start", Admin, POST "/v1/backups";
             ReadBackup -> BackupPart, "backup.read", Admin, GET "/v1/backups/{backup}/parts/{part}";
             EndBackup -> BackupInfo, "backup.end", Admin, DELETE "/v1/backups/{backup}";
-            ListQueues -> QueueList, "queue.list", Viewer, GET "/v1/queues";
+            ListQueues -> QueueList, "queue.list", AnyViewer, GET "/v1/queues";
             GetQueue -> QueueInfo, "queue.show", Viewer, GET "/v1/queues/{queue}";
             CreateQueue -> QueueInfo, "queue.create", Admin, POST "/v1/queues/{queue}";
             PutQueue -> QueueInfo, "queue.put", Admin, PUT "/v1/queues/{queue}";
@@ -74,17 +113,17 @@ macro_rules! for_each_operation {
             PauseQueue -> QueueInfo, "queue.pause", Editor, POST "/v1/queues/{queue}/pause";
             ResumeQueue -> QueueInfo, "queue.resume", Editor, POST "/v1/queues/{queue}/resume";
             ReopenQueue -> QueueInfo, "queue.reopen", Editor, POST "/v1/queues/{queue}/reopen";
-            ListViews -> ViewList, "view.list", Viewer, GET "/v1/views";
-            GetView -> View, "view.show", Viewer, GET "/v1/views/{name}";
-            SaveView -> View, "view.save", Editor, PUT "/v1/views/{name}";
-            DeleteView -> View, "view.delete", Editor, DELETE "/v1/views/{name}";
-            ListEvents -> EventPage, "event.list", Viewer, GET "/v1/events";
+            ListViews -> ViewList, "view.list", AnyViewer, GET "/v1/views";
+            GetView -> View, "view.show", AnyViewer, GET "/v1/views/{name}";
+            SaveView -> View, "view.save", AnyEditor, PUT "/v1/views/{name}";
+            DeleteView -> View, "view.delete", AnyEditor, DELETE "/v1/views/{name}";
+            ListEvents -> EventPage, "event.list", AnyViewer, GET "/v1/events";
             ListOutcomes -> OutcomeList, "rule.outcomes", Admin, GET "/v1/outcomes";
             GetStatistics -> Statistics, "queue.stats", Viewer, GET "/v1/queues/{queue}/stats";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
-            ListAllItems -> ItemPage, "item.list_all", Viewer, GET "/v1/items";
+            ListAllItems -> ItemPage, "item.list_all", AnyViewer, GET "/v1/items";
             CountItems -> ItemCount, "item.count", Viewer, GET "/v1/queues/{queue}/items/count";
-            CountAllItems -> ItemCount, "item.count_all", Viewer, GET "/v1/items/count";
+            CountAllItems -> ItemCount, "item.count_all", AnyViewer, GET "/v1/items/count";
             GetItem -> ItemInfo, "item.show", Viewer, GET "/v1/queues/{queue}/items/{id}";
             UnlockItems -> ActionReport, "item.unlock", Editor, POST "/v1/queues/{queue}/items/unlock";
             AbortItems -> ActionReport, "item.abort", Editor, POST "/v1/queues/{queue}/items/abort";
@@ -117,7 +156,26 @@ macro_rules! for_each_operation {
             ExportBatch -> Download, "batch.export", Viewer, POST "/v1/queues/{queue}/batches/{batch}/export";
             ExportBatchFile -> Download, "batch.file", Viewer, POST "/v1/queues/{queue}/batches/{batch}/file";
             ExportRejects -> Download, "import.rejects", Viewer, POST "/v1/queues/{queue}/imports/{import}/rejects";
-            ReadDownload -> DownloadPart, "download.read", Viewer, GET "/v1/downloads/{download}/{part}";
+            ReadDownload -> DownloadPart, "download.read", AnyViewer, GET "/v1/downloads/{download}/{part}";
+        }
+    };
+}
+
+/// What a row's third column says: its role, or given its path too, its reach.
+#[rustfmt::skip]
+macro_rules! needs {
+    (Anyone) => { Role::Viewer };
+    (AnyViewer) => { Role::Viewer };
+    (AnyBot) => { Role::Bot };
+    (AnyEditor) => { Role::Editor };
+    (AnyAdmin) => { Role::Admin };
+    ($role:ident) => { Role::$role };
+    ($role:ident, $path:literal) => {
+        match stringify!($role) {
+            "Anyone" => Reach::Own,
+            role if role.starts_with("Any") => Reach::Anywhere,
+            _ if $path.contains("{queue}") => Reach::Queue,
+            _ => Reach::Broker,
         }
     };
 }
@@ -127,14 +185,33 @@ macro_rules! declare {
         impl Operation for $operation {
             type Reply = $reply;
             const NAME: &str = $name;
-            const ROLE: Role = Role::$role;
+            const ROLE: Role = needs!($role);
             const METHOD: &str = stringify!($method);
             const PATH: &str = $path;
+
+            fn reach() -> Reach {
+                needs!($role, $path)
+            }
         }
     )*};
 }
 
 for_each_operation!(declare);
+
+/// The operations that a token can be given as single rights. None of them hands out access, or
+/// has the broker act in the caller's place.
+pub fn rights() -> impl Iterator<Item = &'static str> {
+    const NOUNS: [&str; 7] = ["queue.", "item.", "batch.", "import.", "view.", "run.", "work."];
+    macro_rules! roles {
+        ($($operation:ident -> $reply:ident, $name:literal, $role:ident, $method:ident $path:literal;)*) => {
+            [$(($name, $operation::ROLE)),*]
+        };
+    }
+    let may_be_given = |name: &str| NOUNS.iter().any(|noun| name.starts_with(noun));
+    let rows = for_each_operation!(roles).into_iter();
+    rows.filter(move |&(name, role)| role > Role::Viewer && may_be_given(name))
+        .map(|(name, _)| name)
+}
 
 /// Declares an operation's arguments: a misspelt field is refused, not passed over.
 macro_rules! arguments {

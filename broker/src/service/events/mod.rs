@@ -113,7 +113,7 @@ pub fn plain(value: &Value) -> String {
 fn may_see(caller: &Caller, event: &Event) -> bool {
     use EventType::{AdminCall, ResetAsked, SignIn, SignInFailed, SignOut};
     let is_access = matches!(event.kind, SignIn | SignInFailed | SignOut | ResetAsked | AdminCall);
-    caller.require(if is_access { Role::Admin } else { Role::Viewer }, "event.list").is_ok()
+    caller.may(if is_access { Role::Admin } else { Role::Viewer }, event.queue.as_deref())
 }
 
 impl Service {

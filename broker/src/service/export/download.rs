@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Plan;
 use crate::service::import::Backlog;
-use crate::service::{Call, Perform, Service};
+use crate::service::{Call, Caller, Perform, Service};
 
 /// How long a download waits for its reader.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -42,6 +42,8 @@ pub(super) struct Pipe {
 
 /// The reader's end.
 struct Outlet {
+    /// The id of the one caller who may read it, and the queue that they must still see.
+    reader: (u64, String),
     pieces: mpsc::Receiver<Result<Piece, Refusal>>,
     /// The latest part and its number.
     latest: Option<(u64, Result<Piece, Refusal>)>,
@@ -68,6 +70,7 @@ impl Downloads {
     /// `finished` is stored once all of it is written.
     pub(super) fn start(
         &self,
+        caller: &Caller,
         plan: Plan,
         finished: Event,
         format: FileFormat,
@@ -79,7 +82,8 @@ impl Downloads {
         })?;
         let download = format!("{:032x}", rand::random::<u128>());
         let (pieces, receiver) = mpsc::channel(1);
-        let outlet = Outlet { pieces: receiver, latest: None };
+        let reader = (caller.id(), finished.queue.clone().unwrap_or_default());
+        let outlet = Outlet { reader, pieces: receiver, latest: None };
         self.outlets().insert(download.clone(), Arc::new(outlet.into()));
         let pipe = Pipe { download: download.clone(), pieces, rows: 0, _place: place };
         self.backlog.push((plan, finished, pipe));
@@ -104,9 +108,12 @@ impl Downloads {
     }
 
     /// It is safe to drop, and to ask for the same part again.
-    pub async fn read(&self, download: &str, part: u64) -> Result<Piece, Refusal> {
+    pub async fn read(&self, caller: &Caller, download: &str, part: u64) -> Result<Piece, Refusal> {
         let outlet = self.outlets().get(download).cloned().ok_or_else(gone)?;
         let mut outlet = outlet.lock().await;
+        if outlet.reader.0 != caller.id() || !caller.sees(&outlet.reader.1) {
+            return Err(gone());
+        }
         let next = match &outlet.latest {
             Some((latest, piece)) if *latest == part => return piece.clone(),
             latest => latest.as_ref().map_or(0, |(latest, _)| latest + 1),
@@ -139,8 +146,9 @@ impl Pipe {
 }
 
 impl Perform<ReadDownload> for Service {
-    async fn perform(&self, _: Call<'_>, read: ReadDownload) -> Result<DownloadPart, Refusal> {
-        let Piece { bytes, rows, is_last } = self.downloads.read(&read.download, read.part).await?;
+    async fn perform(&self, call: Call<'_>, read: ReadDownload) -> Result<DownloadPart, Refusal> {
+        let Piece { bytes, rows, is_last } =
+            self.downloads.read(call.caller, &read.download, read.part).await?;
         Ok(DownloadPart { data_base64: json::base64(&bytes), rows, is_last })
     }
 }

@@ -115,6 +115,7 @@ impl Perform<ExportItems> for Service {
             items.ids = cursor.ids();
         }
         self.downloads.start(
+            call.caller,
             Plan::Items(items, shape),
             finished::<ExportItems>(call, &queue),
             shape.format,
@@ -134,7 +135,7 @@ impl Perform<ExportBatch> for Service {
             }
         };
         let event = finished::<ExportBatch>(call, &export.queue).with("batch", export.batch);
-        self.downloads.start(plan, event, shape.format)
+        self.downloads.start(call.caller, plan, event, shape.format)
     }
 }
 
@@ -149,7 +150,7 @@ impl Perform<ExportBatchFile> for Service {
         })?;
         let format = import.info.format.unwrap_or(FileFormat::Csv);
         let event = finished::<ExportBatchFile>(call, queue.name()).with("batch", batch);
-        self.downloads.start(Plan::File(self.file(&queue, &import)), event, format)
+        self.downloads.start(call.caller, Plan::File(self.file(&queue, &import)), event, format)
     }
 }
 
@@ -159,6 +160,6 @@ impl Perform<ExportRejects> for Service {
         let import = Self::ended_import(&queue, export.import).await?;
         let shape = Shape::new(import.info.format.map(FileFormat::for_rejects), true)?;
         let event = finished::<ExportRejects>(call, &export.queue).with("import", export.import);
-        self.downloads.start(Plan::Rejects(queue, import, shape), event, shape.format)
+        self.downloads.start(call.caller, Plan::Rejects(queue, import, shape), event, shape.format)
     }
 }

@@ -79,9 +79,8 @@ impl Service {
         (number, part): (u32, u32),
         data: Bytes,
     ) -> Result<ImportInfo, Refusal> {
-        caller.require(UploadPart::ROLE, UploadPart::NAME)?;
+        let queue = self.queue_for(caller, (UploadPart::NAME, UploadPart::ROLE), queue)?;
         self.check_disk()?;
-        let queue = self.directory.get(queue)?;
         let (job, sent) = (self.imports.sender.clone(), data.clone());
         let uploaded = queue.ask(move |actor, now| {
             let earlier = Some(actor.queue.import(number)?).filter(|import| part < import.parts);

@@ -1,0 +1,61 @@
+//! The two tokens that the data folder's owner finds in files.
+
+use std::io::{ErrorKind, Write as _};
+use std::path::Path;
+
+use anyhow::Context;
+use botq_protocol::admin::{Grant, Role};
+
+use super::account::{Account, Presented, Secret, TOKEN};
+use crate::service::shelf::Shelf;
+
+pub struct OwnerTokens {
+    pub admin: String,
+    pub bot: String,
+}
+
+pub fn is_owners(name: &str) -> bool {
+    [Role::Admin, Role::Bot].map(<&str>::from).contains(&name)
+}
+
+pub async fn token(folder: &Path, tokens: &Shelf<Account>, role: Role) -> anyhow::Result<String> {
+    let (name, path) = (role.to_string(), folder.join(format!("{role}.token")));
+    let known = tokens.get(&name);
+    let is_known = |token: &str| {
+        let both = known.as_ref().zip(Presented::read(TOKEN, token));
+        both.is_some_and(|(account, presented)| account.secret(&presented).is_some())
+    };
+    match std::fs::read_to_string(&path) {
+        Ok(token) if is_known(&token) => return Ok(token.trim().into()),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            return Err(error).with_context(|| format!("cannot read {}", path.display()));
+        }
+        _ if known.is_some() => {
+            tracing::warn!(
+                "{} is missing or changed; a new token replaces the old one",
+                path.display()
+            );
+        }
+        _ => {}
+    }
+    let (token, secret) = Secret::new(TOKEN, &name, None);
+    write_private(&path, folder, &token)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    let first = || Account::new(&name, "botq", vec![Grant::everywhere(role)]);
+    let account = known.as_deref().cloned().unwrap_or_else(first);
+    let mut turn = tokens.turn().await;
+    turn.put(&name, Account { secrets: vec![secret], ..account });
+    turn.commit().await?;
+    Ok(token)
+}
+
+fn write_private(path: &Path, folder: &Path, token: &str) -> std::io::Result<()> {
+    // A temporary file is readable by its owner alone, and keeps that when it is renamed.
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{token}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    #[cfg(unix)]
+    std::fs::File::open(folder)?.sync_all()?;
+    Ok(())
+}

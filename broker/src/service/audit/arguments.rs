@@ -1,0 +1,34 @@
+//! Which of a call's arguments the trail may keep. Nothing ever erases it, so a value is left out
+//! unless it is known to hold neither a secret nor anything of an item's.
+
+use botq_protocol::admin::Operation;
+use serde_json::{Map, Value};
+
+use crate::service::access::Fields;
+
+/// The nouns whose arguments are all configuration.
+const PLAIN_NOUNS: [&str; 3] = ["queue", "user", "token"];
+const PLAIN_FIELDS: [&str; 7] = ["ids", "state", "priority", "until", "format", "time_zone", "bot"];
+const VALUE_BYTES: usize = 4096;
+const MOST_FIELDS: usize = 64;
+
+pub fn safe<O: Operation>(fields: &Fields) -> Map<String, Value> {
+    let is_plain_noun =
+        O::NAME.split_once('.').is_some_and(|(noun, _)| PLAIN_NOUNS.contains(&noun));
+    let mut kept = Map::new();
+    for (name, json) in fields.0.iter().take(MOST_FIELDS) {
+        let json = json.get();
+        let is_item_data = ["data", "result"].contains(&&**name);
+        let is_plain = is_plain_noun
+            || PLAIN_FIELDS.contains(&&**name)
+            || O::PATH.contains(&format!("{{{name}}}")) && name != "token"
+            || ["true", "false"].contains(&json) && !is_item_data;
+        // In a queue's settings, null puts one back to its default.
+        let is_absent = json == "null" && !O::PATH.ends_with("{queue}") || json == "{}";
+        if name != "queue" && name != "dry_run" && !is_absent {
+            let value = (is_plain && json.len() <= VALUE_BYTES).then(|| fields.get(name)).flatten();
+            kept.insert(format!("{name:.64}"), value.unwrap_or_else(|| "(given)".into()));
+        }
+    }
+    kept
+}
