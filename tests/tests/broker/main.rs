@@ -8,14 +8,17 @@ mod crashes;
 #[cfg(target_os = "linux")]
 mod crowds;
 mod deleting;
+mod events;
 #[cfg(target_os = "linux")]
 mod greedy;
 mod holding;
 mod keys;
+mod labels;
 mod leases;
 mod limits;
 mod locking;
 mod raw;
 mod scene;
+mod stops;
 mod volume;
 mod waiting;

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use botq_client::admin::{Counts, GetItem, GetQueue, ItemInfo, QueueInfo};
+use botq_client::admin::{Counts, Event, GetItem, GetQueue, ItemInfo, ListEvents, QueueInfo};
 use botq_client::*;
 use botq_tests::{Broker, PATIENCE, eventually};
 use serde_json::{Value, json};
@@ -73,6 +73,12 @@ impl Scene {
 
     pub async fn info(&self) -> QueueInfo {
         self.admin.call(GetQueue { queue: QUEUE.into() }).await.unwrap()
+    }
+
+    /// The queue's events of the types in a list such as `queue_paused,queue_resumed`.
+    pub async fn events(&self, types: &str) -> Vec<Event> {
+        let (kind, queue) = (Some(types.into()), Some(QUEUE.into()));
+        self.admin.call(ListEvents { kind, queue, ..ListEvents::default() }).await.unwrap().events
     }
 
     pub async fn counts(&self) -> Counts {

@@ -6,6 +6,7 @@ mod answers;
 mod bounds;
 mod calls;
 mod clocks;
+mod events;
 mod golden;
 mod operating;
 mod seeds;

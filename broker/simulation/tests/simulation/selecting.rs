@@ -31,3 +31,20 @@ fn a_key_on_many_pages_is_handed_out_in_order() {
     let ids: Vec<u64> = rig.lock(next().key("even").max(3)).iter().map(|item| item.id).collect();
     assert_eq!(ids, [2001, 2, 4]);
 }
+
+#[test]
+fn labelled_items_ahead_are_not_read_for_a_bot_without_the_label() {
+    let mut rig = rig();
+    for _ in 0..5 {
+        rig.add_as(RequestId::Anonymous, vec![plain().tag("t").label("hr"); 10_000]);
+    }
+    rig.sync();
+    rig.store().drop_cache();
+    for lock in [next(), next().tags("t"), next().tags("-u")] {
+        let ask = Ask::new(RequestId::Anonymous, "bot".into(), &lock).unwrap();
+        let answer = rig.queue.lock(&ask, usize::MAX, rig.now).unwrap();
+        assert_eq!((answer.reason, rig.store().has_cache()), (Some(EmptyReason::NoMatch), false));
+    }
+    let last = rig.add(plain());
+    assert_eq!(rig.lock(next())[0].id, last);
+}
