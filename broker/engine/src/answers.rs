@@ -1,12 +1,12 @@
 //! Answers kept so that a request sent again takes effect once.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use botq_protocol::{Added, Code, Receipt, Refusal, Span, Time, limits};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::answer_slots::Slots;
 use crate::{Error, Progress, Records, Tally};
 
 /// Longer than clients may resend, so that a clock set forward does not lose an answer.
@@ -122,15 +122,10 @@ pub(crate) fn from_runs<T>(runs: &[(T, u32)], nth: impl Fn(&T, u32) -> T) -> Vec
     runs.iter().flat_map(|(first, count)| (0..*count).map(move |n| nth(first, n))).collect()
 }
 
-/// A confirmed answer frees its slot for the next, which overwrites it on disk. That spares a
-/// delete for each request; a stale answer that returns after a restart is never asked for.
 #[derive(Default)]
 pub(crate) struct Answers {
     clients: HashMap<[u8; 16], Client>,
-    free_slots: Vec<u32>,
-    /// The slots that were empty at start-up. None of these ranges is empty.
-    gaps: Vec<Range<u32>>,
-    slots: u32,
+    slots: Slots,
     next_sweep: Option<Time>,
 }
 
@@ -145,24 +140,18 @@ struct Client {
 impl Answers {
     /// Takes back a stored answer. Slots must come in ascending order.
     pub fn restore(&mut self, slot: u32, kept: KeptAnswer) {
-        self.gaps.extend(Some(self.slots..slot).filter(|gap| !gap.is_empty()));
-        self.slots = slot.saturating_add(1);
+        self.slots.restore(slot);
         self.insert(slot, kept);
-    }
-
-    fn unused_slot(&mut self) -> u32 {
-        let slot = self.gaps.last_mut().and_then(Range::next).unwrap_or_else(|| {
-            self.slots += 1;
-            self.slots - 1
-        });
-        self.gaps.pop_if(|gap| Range::is_empty(gap));
-        slot
     }
 
     fn insert(&mut self, slot: u32, kept: KeptAnswer) {
         let client = self.clients.entry(kept.client).or_default();
         client.last_kept = client.last_kept.max(kept.at);
-        client.kept.insert((kept.number, kept.answer.part()), (slot, Box::new(kept.answer)));
+        self.slots.enter(slot);
+        let place = (kept.number, kept.answer.part());
+        if let Some((earlier, _)) = client.kept.insert(place, (slot, Box::new(kept.answer))) {
+            self.slots.leave(earlier);
+        }
         let expires = kept.at + KEEP;
         self.next_sweep = Some(self.next_sweep.map_or(expires, |sweep| sweep.min(expires)));
     }
@@ -182,7 +171,7 @@ impl Answers {
                 let Some(client) = self.clients.get_mut(&client) else {
                     return Ok(None);
                 };
-                client.confirm(lowest_unanswered, &mut self.free_slots);
+                client.confirm(lowest_unanswered, &mut self.slots);
                 Ok(client.recall(number, part)?)
             }
             RequestId::Keyed { key, fingerprint } => {
@@ -218,19 +207,16 @@ impl Answers {
         match request {
             RequestId::Anonymous => {}
             RequestId::Numbered { client, number, .. } => {
-                let earlier = match answer {
-                    Answer::Act(_) => self
-                        .clients
-                        .get(&client)
-                        .and_then(|client| client.kept.get(&(number, Part::Act))),
-                    _ => None,
-                };
-                let slot = earlier
-                    .map(|(slot, _)| *slot)
-                    .or_else(|| self.free_slots.pop())
-                    .unwrap_or_else(|| self.unused_slot());
                 let kept = KeptAnswer { client, number, at: now, answer };
-                records.put_answer(slot, Some(&kept));
+                let slot = match kept.answer {
+                    Answer::Act(_) => {
+                        let client = self.clients.get(&client);
+                        let earlier =
+                            client.and_then(|client| client.kept.get(&(number, Part::Act)));
+                        self.slots.store_alone(earlier.map(|(slot, _)| *slot), &kept, records)
+                    }
+                    _ => self.slots.store(&kept, records),
+                };
                 self.insert(slot, kept);
             }
             RequestId::Keyed { key, fingerprint } => {
@@ -276,8 +262,9 @@ impl Answers {
         // In a fixed order, so that a seeded run repeats exactly.
         silent.sort_unstable_by_key(|(id, _)| *id);
         for &(slot, _) in silent.iter().flat_map(|(_, client)| client.kept.values()) {
-            records.put_answer(slot, None);
-            self.free_slots.push(slot);
+            if self.slots.leave(slot) {
+                records.put_answer(slot, None);
+            }
         }
         if silent.len() < CLIENTS_PER_SWEEP {
             let first = self.clients.values().map(|client| client.last_kept + KEEP).min();
@@ -287,12 +274,12 @@ impl Answers {
 }
 
 impl Client {
-    fn confirm(&mut self, lowest_unanswered: u64, free_slots: &mut Vec<u32>) {
+    fn confirm(&mut self, lowest_unanswered: u64, slots: &mut Slots) {
         self.lowest_unanswered = self.lowest_unanswered.max(lowest_unanswered);
         while let Some(entry) = self.kept.first_entry()
             && entry.key().0 < self.lowest_unanswered
         {
-            free_slots.push(entry.remove().0);
+            slots.leave(entry.remove().0);
         }
     }
 
@@ -318,23 +305,4 @@ fn day_of(time: Time) -> u32 {
 fn key_of_part(mut key: [u8; 16], part: Part) -> [u8; 16] {
     key[15] ^= u8::from(part == Part::Settle);
     key
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn slots_between_restored_answers_are_used_again_without_being_listed() {
-        let restored = |slots: [u32; 2]| {
-            let mut answers = Answers::default();
-            for slot in slots {
-                let (number, answer) = (slot.into(), Answer::Add(Vec::new()));
-                answers.restore(slot, KeptAnswer { client: [0; 16], number, at: Time(0), answer });
-            }
-            [(); 4].map(|()| answers.unused_slot())
-        };
-        assert_eq!(restored([1, 4]), [2, 3, 0, 5]);
-        assert_eq!(restored([0, u32::MAX]), [1, 2, 3, 4]);
-    }
 }

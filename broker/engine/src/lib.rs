@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, touches a disk or draws unseeded randomness. Items live behind
 //! [`Records`]; the engine itself holds only compact indexes of them.
 
+mod answer_slots;
 mod answers;
 mod batch;
 mod change;

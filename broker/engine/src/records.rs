@@ -83,6 +83,9 @@ pub trait Records {
     /// Fills one of the queue's numbered places for answers, or empties it.
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>);
 
+    /// Adds to the place that was last filled, if that has room and is not yet on its way to disk.
+    fn join_answer(&mut self, answer: &KeptAnswer) -> bool;
+
     fn keyed_answer(&mut self, day: u32, key: [u8; 16]) -> Result<Option<KeyedAnswer>, Fault>;
 
     fn put_keyed_answer(&mut self, day: u32, key: [u8; 16], answer: &KeyedAnswer);

@@ -27,7 +27,7 @@ pub enum Table {
     Profile = 16,
     /// (queue)
     Progress = 17,
-    /// (queue, slot)
+    /// (queue, slot): one answer or several.
     Answer = 18,
     /// (queue, day, key)
     KeyedAnswer = 19,

@@ -29,6 +29,7 @@ mod reader;
 mod reclaim;
 mod recover;
 pub mod row;
+mod runway;
 pub mod salvage;
 mod space;
 mod store;

@@ -17,6 +17,8 @@ use crate::pack::Pack;
 use crate::{Budget, Chronicle, Disk, Page, Reader, Slice, Write, row};
 
 const DELETES_PER_STEP: usize = 2000;
+/// A row of answers takes no more past this size, since one that is never confirmed keeps them all.
+const ANSWER_ROW_BYTES: usize = 768;
 
 /// Rows that must be committed together, after those of every earlier flush.
 pub struct Flush {
@@ -37,6 +39,8 @@ pub struct QueueStore {
     /// The packs that are still being filled, by page.
     filling: BTreeMap<u64, (BlobId, Pack<Vec<u8>>)>,
     writes: Vec<Write>,
+    /// The row of answers that is still being filled, with its slot.
+    answers: Option<(u32, Vec<u8>)>,
     /// Rows that may be read back before they are on disk, with their flush.
     uncommitted: HashMap<Slice, (u64, Slice)>,
     /// Pages whose last item has finished, to be evicted once that flush is on disk.
@@ -57,6 +61,7 @@ impl QueueStore {
             changed: Vec::new(),
             filling: BTreeMap::new(),
             writes: Vec::new(),
+            answers: None,
             uncommitted: HashMap::new(),
             finished: VecDeque::new(),
             last_forgotten: None,
@@ -71,7 +76,7 @@ impl QueueStore {
     }
 
     fn has_unflushed(&self) -> bool {
-        !self.changed.is_empty() || !self.writes.is_empty()
+        !self.changed.is_empty() || !self.writes.is_empty() || self.answers.is_some()
     }
 
     /// Whether a flush is not yet on disk.
@@ -87,6 +92,7 @@ impl QueueStore {
         while let Some((page, (blob, pack))) = self.filling.pop_first() {
             self.put_pack(page, blob, pack);
         }
+        self.seal_answers();
         let mut writes = std::mem::take(&mut self.writes);
         let number = self.flushed + 1;
         for page in std::mem::take(&mut self.changed) {
@@ -142,6 +148,12 @@ impl QueueStore {
     /// Adds a write to the next flush.
     pub fn write(&mut self, write: Write) {
         self.writes.push(write);
+    }
+
+    fn seal_answers(&mut self) {
+        if let Some((slot, row)) = self.answers.take() {
+            self.write(Write::put(Table::Answer.key(&[self.reader.queue, slot]), row.into()));
+        }
     }
 
     #[inline]
@@ -283,10 +295,19 @@ impl Records for QueueStore {
     }
 
     fn put_answer(&mut self, slot: u32, answer: Option<&KeptAnswer>) {
-        self.write(Write {
-            key: Table::Answer.key(&[self.reader.queue, slot]),
-            value: answer.map(row::compact),
-        });
+        self.seal_answers();
+        match answer {
+            Some(answer) => {
+                self.answers = Some((slot, vec![row::VERSION]));
+                self.join_answer(answer);
+            }
+            None => self.write(Write::delete(Table::Answer.key(&[self.reader.queue, slot]))),
+        }
+    }
+
+    fn join_answer(&mut self, answer: &KeptAnswer) -> bool {
+        let open = self.answers.as_mut().filter(|(_, row)| row.len() < ANSWER_ROW_BYTES);
+        open.map(|(_, row)| row::append(answer, row)).is_some()
     }
 
     fn keyed_answer(&mut self, day: u32, key: [u8; 16]) -> Result<Option<KeyedAnswer>, Fault> {

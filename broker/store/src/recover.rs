@@ -43,7 +43,9 @@ pub fn recover_queues(
 fn restore_answers(disk: &dyn Disk, queue: &mut StoredQueue) -> Result<(), Fault> {
     for row in disk.rows(Table::Answer.range(&[queue.number()])) {
         let (key, value) = row?;
-        queue.restore_answer(key::number(&key, 1)?, row::from_compact(&value)?);
+        for answer in row::from_appended(&value)? {
+            queue.restore_answer(key::number(&key, 1)?, answer);
+        }
     }
     Ok(())
 }

@@ -40,6 +40,18 @@ pub fn from_compact<T: DeserializeOwned>(row: &[u8]) -> Result<T, Fault> {
     postcard::from_bytes(content(row)?).map_err(|why| damaged(std::any::type_name::<T>(), why))
 }
 
+/// The values of a row that was filled by [`append`].
+pub(crate) fn from_appended<T: DeserializeOwned>(row: &[u8]) -> Result<Vec<T>, Fault> {
+    let (mut rest, mut values) = (content(row)?, Vec::new());
+    while !rest.is_empty() {
+        let (value, after) = postcard::take_from_bytes(rest)
+            .map_err(|why| damaged(std::any::type_name::<T>(), why))?;
+        values.push(value);
+        rest = after;
+    }
+    Ok(values)
+}
+
 pub fn json(value: &impl Serialize) -> Slice {
     let mut row = vec![VERSION];
     serde_json::to_writer(&mut row, value)

@@ -167,6 +167,7 @@ fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenEr
             .truncate(false)
             .open(folder.join(MARK))?,
         bytes_since_look: 0,
+        commits_since_look: 0,
         on_event: Arc::default(),
     };
     // fjall has synced the journal, and what it recovered from there is about to be shown.

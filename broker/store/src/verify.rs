@@ -58,7 +58,7 @@ pub fn structure(disk: &Arc<dyn Disk>) -> Result<Contents, Fault> {
 fn check_queue(disk: &Arc<dyn Disk>, queue: u32, counts: &mut Counts) -> Result<(), Fault> {
     let last_id = progress(&**disk, queue)?.last_id;
     for row in disk.rows(Table::Answer.range(&[queue])) {
-        row::from_compact::<KeptAnswer>(&row?.1)?;
+        row::from_appended::<KeptAnswer>(&row?.1)?;
     }
     let (mut reader, mut summaries) = (Reader::new(disk.clone(), queue), 0);
     let mut batches = BatchCounts::new();

@@ -13,10 +13,12 @@ use crate::disk::Fjall;
 use crate::key::Table;
 use crate::mark::Mark;
 use crate::space::Gauge;
-use crate::{Disk, Write, files, row, sync_folder};
+use crate::{Disk, Space, Write, files, row, runway, sync_folder};
 
 /// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
 const BYTES_PER_LOOK: usize = 1024 * 1024;
+/// Larger commits gain less from a [`runway`] than it costs to write.
+const SMALL_COMMIT_BYTES: usize = 48 * 1024;
 
 pub(crate) type Listener = OnceLock<Box<dyn Fn() + Send + Sync>>;
 
@@ -28,12 +30,13 @@ pub(crate) struct Writer {
     pub mark: Mark,
     pub mark_file: File,
     pub bytes_since_look: usize,
+    pub commits_since_look: usize,
     pub on_event: Arc<Listener>,
 }
 
 impl Writer {
     pub fn look_around(&mut self) {
-        self.bytes_since_look = 0;
+        (self.bytes_since_look, self.commits_since_look) = (0, 0);
         self.gauge.set_stored(self.latest.keyspace.disk_space());
         self.gauge.measure();
         if let Ok(&[.., newest]) = files::journal_numbers(&self.store_folder).as_deref()
@@ -71,6 +74,7 @@ impl Medium for Writer {
             }
         }
         position.number += 1;
+        self.commits_since_look += 1;
         position.sequence = self.database.seqno();
         writes.push(Write::put(Table::Commit.key(&[]), row::compact(position)));
         // All of a batch has one sequence number, so only a key's last write may go in.
@@ -99,7 +103,14 @@ impl Medium for Writer {
 
     fn write_mark(&mut self) -> Result<(), Fault> {
         if self.bytes_since_look >= BYTES_PER_LOOK {
+            let are_small = self.bytes_since_look <= self.commits_since_look * SMALL_COMMIT_BYTES;
             self.look_around();
+            let Space { free, reserve } = self.gauge.read();
+            if are_small && free > reserve {
+                let journal = files::journal_path(&self.store_folder, self.mark.journal);
+                // A journal adds its own bytes to each row. Without a runway, commits are only slower.
+                _ = runway::extend(&journal, BYTES_PER_LOOK * 3 / 2);
+            }
         }
         self.mark
             .write(&self.mark_file)

@@ -19,8 +19,8 @@ fn assert_kept_then_swept(table: Table, request: impl Fn(u128) -> RequestId) {
     let send_all = |rig: &mut Rig| {
         for number in 1..=REQUESTS {
             assert_eq!(rig.add_as(request(number), vec![plain()]), [Added::Added(number as u64)]);
+            rig.sync();
         }
-        rig.sync();
         assert_eq!(rows(rig), REQUESTS);
     };
     send_all(&mut rig);
@@ -48,6 +48,27 @@ fn keyed_answers_are_swept() {
 #[test]
 fn the_answers_of_clients_that_never_return_are_swept() {
     assert_kept_then_swept(Table::Answer, |client| numbered(client, 1));
+}
+
+#[test]
+fn a_shared_row_lasts_until_its_last_answer_is_confirmed() {
+    let request = |client: u128, number| RequestId::Numbered {
+        client: client.to_le_bytes(),
+        number,
+        lowest_unanswered: number,
+    };
+    let mut rig = rig();
+    for number in 1..=20 {
+        // The client in the middle of the first row calls only once.
+        for client in (1..=60).filter(|&client| number == 1 || client != 5) {
+            rig.add_as(request(client, number), vec![plain()]);
+        }
+        rig.sync();
+    }
+    assert!(rig.disk.keys(Table::Answer.range(&[])).count() < 10);
+    rig.crash(Span::ZERO);
+    assert_eq!(rig.add_as(request(5, 1), vec![plain()]), [Added::Added(5)]);
+    assert_eq!(rig.add_as(request(60, 20), vec![plain()]), [Added::Added(60 + 19 * 59)]);
 }
 
 #[test]

@@ -65,6 +65,7 @@ impl QueueHandle {
             subscriptions_seen: 0,
             waiters: Default::default(),
             held: Default::default(),
+            returns: Default::default(),
             bots: Default::default(),
             is_deleted: false,
             is_turn_ending: false,

@@ -3,6 +3,7 @@
 
 mod handle;
 mod operations;
+mod returns;
 mod room;
 mod waiters;
 
@@ -16,6 +17,7 @@ use botq_store::{Committer, Flush, QueueStore, StoredQueue};
 pub use handle::QueueHandle;
 use handle::Signals;
 use hashbrown::HashMap;
+use returns::Returns;
 pub use room::Room;
 use tokio::sync::oneshot;
 pub use waiters::Grant;
@@ -41,6 +43,7 @@ pub struct QueueActor {
     waiters: Waiters,
     /// Each with the flush that it waits for.
     held: VecDeque<(u64, HeldReply)>,
+    returns: Returns,
     bots: HashMap<Arc<str>, Time>,
     is_deleted: bool,
     is_turn_ending: bool,
@@ -91,9 +94,9 @@ impl Handler<Committed> for QueueActor {
     fn handle(&mut self, Committed(outcome): Committed, context: &mut Context<Self>) {
         if let Ok(flush) = outcome {
             self.records().mark_durable(flush);
-            while let Some((_, reply)) = self.held.pop_front_if(|(awaited, _)| *awaited <= flush) {
-                reply(Ok(()));
-            }
+            let callers = self.held.partition_point(|(awaited, _)| *awaited <= flush);
+            self.held.drain(..callers).for_each(|(_, reply)| reply(Ok(())));
+            self.returns.note_answered(callers);
         }
         self.end_turn_soon(context);
     }
@@ -125,6 +128,9 @@ impl Handler<EndTurn> for QueueActor {
         // One flush at a time: a second lined up behind it would take a commit of its own, just
         // before the callers whom the first one answers come back.
         if self.committer.fault().is_none() && !self.records().is_flushing() {
+            if self.returns.look_again() {
+                return self.end_turn_after_others(context);
+            }
             self.flush(context);
         }
         match self.committer.fault() {
@@ -146,6 +152,13 @@ impl QueueActor {
         if !std::mem::replace(&mut self.is_turn_ending, true) {
             context.notify(EndTurn);
         }
+    }
+
+    /// Once the runtime has polled the sockets and run the connections that had something to read.
+    fn end_turn_after_others(&mut self, context: &mut Context<Self>) {
+        self.is_turn_ending = true;
+        let others = tokio::task::yield_now().into_actor(self);
+        context.spawn(others.map(|(), _, context| context.notify(EndTurn)));
     }
 
     /// Runs `step` on the engine, unless the queue is deleted or the store has failed.
@@ -171,6 +184,7 @@ impl QueueActor {
 
     /// Even a refusal or a count can tell of an earlier change, so every reply waits.
     fn reply<T: Send + 'static>(&mut self, answer: Answer<T>, result: Result<T, Refusal>) {
+        self.returns.note_arrival();
         match self.records().awaited_flush() {
             None => drop(answer.send(result)),
             Some(flush) => self
