@@ -152,6 +152,7 @@ async fn serve(
     let tasks = TaskTracker::new();
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());
+    tasks.spawn_local(service.clone().oversee());
     tasks.spawn_local(service.clone().run_outbox());
     tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
     tasks.spawn_local(http::serve(http_listener, service));

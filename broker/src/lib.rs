@@ -12,6 +12,7 @@
 
 mod actors;
 mod admin;
+mod agent;
 mod broker;
 pub mod cli;
 mod clock;
@@ -26,4 +27,4 @@ mod wire;
 
 pub use broker::Broker;
 pub use mail::{MailOptions, MailSecurity, Password};
-pub use options::Options;
+pub use options::{Options, Patience};

@@ -21,6 +21,7 @@ pub struct Options {
     pub commit_timeout: Duration,
     /// How filters read `09/03/2027`, unless they say so themselves.
     pub date_order: Option<DateOrder>,
+    pub patience: Patience,
     /// If absent, no mail is sent.
     pub mail: Option<crate::MailOptions>,
     /// How long events are kept.
@@ -39,6 +40,30 @@ pub struct Options {
     pub tls_names: Vec<String>,
 }
 
+/// How long the broker bears with runs and nodes.
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    /// A run that is silent for this long is lost.
+    pub run_timeout: Span,
+    /// A requested run that no node has taken after this long raises an event.
+    pub run_wait: Span,
+    /// A node that is silent for this long is offline.
+    pub node_timeout: Span,
+    /// How long a run is kept, with its log and files, once it is over.
+    pub keep_runs: Span,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            run_timeout: Span::minutes(2),
+            run_wait: Span::minutes(5),
+            node_timeout: Span::seconds(30),
+            keep_runs: Span::days(30),
+        }
+    }
+}
+
 impl Options {
     /// On loopback, with ports that the system chooses.
     pub fn new(data: impl Into<PathBuf>) -> Self {
@@ -50,6 +75,7 @@ impl Options {
             disk_reserve: None,
             commit_timeout: botq_store::StoreOptions::default().commit_timeout,
             date_order: None,
+            patience: Patience::default(),
             mail: None,
             keep_events: Span::days(30),
             max_events: 1_000_000,

@@ -8,7 +8,9 @@ use std::ops::Deref;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
-use botq_protocol::admin::{Export, ImportInfo, Operation, StartImport};
+use botq_protocol::admin::{
+    Export, ImportInfo, LogLevel, Operation, RunAdvice, RunFile, RunInfo, StartImport,
+};
 use botq_protocol::{
     Added, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal, Settle, Settled, Span,
     Token, Update, When,
@@ -64,6 +66,7 @@ impl Client {
         fn release(token: Token) -> Result<Receipt>;
         fn extend(token: Token, lease: Option<Span>) -> Result<Receipt>;
         fn update(token: Token, update: Update) -> Result<Receipt>;
+        fn ok_to_run(queue: Option<&str>) -> Result<RunAdvice>;
         fn close() -> ();
     }
 
@@ -80,6 +83,12 @@ impl Client {
     /// See [`export`](crate::Client::export).
     pub fn export(&self, export: impl Export, output: File) -> Result<u64> {
         self.runtime.block_on(self.inner.export(export, tokio::fs::File::from_std(output)))
+    }
+
+    /// See [`start_run`](crate::Client::start_run). The run must not outlive the client.
+    pub fn start_run(&self, queue: Option<&str>) -> Result<Run> {
+        let inner = self.runtime.block_on(self.inner.start_run(queue))?;
+        Ok(Run { inner, runtime: self.runtime.handle().clone() })
     }
 
     pub fn worker(&self, queue: impl Into<String>) -> Worker {
@@ -106,7 +115,7 @@ macro_rules! options {
 impl Worker {
     options! {
         queue: impl Into<String>, concurrency: usize, tags: impl Into<String>,
-        lease: impl Into<Span>, drain: bool
+        lease: impl Into<Span>, drain: bool, as_run: bool, in_run: &crate::Run
     }
 
     /// Stops when `stop` is raised. The worker then leaves the process's signals alone.
@@ -154,12 +163,47 @@ impl Item {
         fn update(update: Update) -> Result<Receipt>;
         fn lost() -> ();
     }
+
+    /// The run that it counts for.
+    pub fn run(&self) -> Option<Run> {
+        Some(Run { inner: self.inner.run.clone()?, runtime: self.runtime.clone() })
+    }
 }
 
 impl Deref for Item {
     type Target = crate::Item;
 
     fn deref(&self) -> &crate::Item {
+        &self.inner
+    }
+}
+
+/// A [`Run`](crate::Run) whose calls block.
+#[derive(Debug, Clone)]
+pub struct Run {
+    inner: crate::Run,
+    runtime: Handle,
+}
+
+impl Run {
+    blocking! { "crate::Run":
+        fn log(level: LogLevel, text: impl Into<String>) -> Result<()>;
+        fn stop_requested() -> ();
+        fn end() -> Result<RunInfo>;
+        fn fail(error: impl Into<String>) -> Result<RunInfo>;
+        fn needless() -> Result<()>;
+    }
+
+    /// See [`attach`](crate::Run::attach).
+    pub fn attach(&self, name: &str, file: File) -> Result<RunFile> {
+        self.runtime.block_on(self.inner.attach(name, tokio::fs::File::from_std(file)))
+    }
+}
+
+impl Deref for Run {
+    type Target = crate::Run;
+
+    fn deref(&self) -> &crate::Run {
         &self.inner
     }
 }

@@ -166,7 +166,7 @@ fn host_and_port(text: &str) -> Option<(&str, u16)> {
 }
 
 /// A variable's value without the space that files and shells leave around it, unless it is blank.
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
     (!value.is_empty()).then_some(value)
 }

@@ -25,6 +25,8 @@ mod connection;
 mod error;
 mod files;
 pub mod local;
+mod run;
+mod signals;
 #[doc(hidden)]
 pub mod tls;
 mod worker;
@@ -34,4 +36,6 @@ pub use bytes::Bytes;
 pub use client::Client;
 pub use config::Config;
 pub use error::{Error, Result};
+pub use run::{RUN_VARIABLE, Run};
+pub use signals::StopSignals;
 pub use worker::{Failed, Item, Outcome, Summary, Worker};

@@ -55,6 +55,8 @@ crate::archived! {
         pub id: Option<u64>,
         /// A tag filter, such as `urgent; -region:*`.
         pub tags: Option<String>,
+        /// The caller's run, which counts the outcomes and loses the locks if it ends with them.
+        pub run: Option<u64>,
     }
 
     /// The answer to a [`Lock`]: items, or the reason why there are none.
@@ -206,7 +208,16 @@ impl Lock {
     /// One item of whichever of `queues` comes first, without waiting.
     pub fn any(queues: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let queues = queues.into_iter().map(Into::into).collect();
-        Self { queues, max: 1, wait: Span::ZERO, lease: None, key: None, id: None, tags: None }
+        Self {
+            queues,
+            max: 1,
+            wait: Span::ZERO,
+            lease: None,
+            key: None,
+            id: None,
+            tags: None,
+            run: None,
+        }
     }
 
     #[must_use]
@@ -242,6 +253,12 @@ impl Lock {
     #[must_use]
     pub fn tags(mut self, filter: impl Into<String>) -> Self {
         self.tags = Some(filter.into());
+        self
+    }
+
+    #[must_use]
+    pub fn run(mut self, run: u64) -> Self {
+        self.run = Some(run);
         self
     }
 }

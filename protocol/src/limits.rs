@@ -48,3 +48,23 @@ pub const ACCOUNTS: usize = 100_000;
 /// Of one user or token, and likewise a token's labels and rights.
 pub const GRANTS: usize = 256;
 pub const PASSWORD_BYTES: usize = KIB;
+/// Past this, those that have been silent longest are forgotten.
+pub const BOTS: usize = 50_000;
+pub const CALENDARS: usize = 1000;
+/// In one calendar.
+pub const SHIFTS: usize = 100;
+/// Days and ranges of days, in one calendar.
+pub const HOLIDAYS: usize = 1000;
+/// Requested or running.
+pub const RUNS_UNDER_WAY: usize = 10_000;
+pub const RUNS_PER_REQUEST: u32 = 1000;
+pub const RUN_LOG_BYTES: u64 = 16 * MIB as u64;
+pub const RUN_FILES: usize = 100;
+/// All files of one run together.
+pub const RUN_FILES_BYTES: u64 = 256 * MIB as u64;
+pub const NODES: usize = 5000;
+pub const NODE_LABELS: usize = 32;
+/// The bots and containers in one agent's file.
+pub const NODE_NAMES: usize = 200;
+/// Relaunches and container commands that wait for one node.
+pub const NODE_REQUESTS: usize = 100;

@@ -50,6 +50,8 @@ pub struct Progress {
     /// Counted while `stop_on_streak` is set.
     pub streak: u64,
     pub stop: Option<Stop>,
+    /// Of the runs that are under way.
+    pub runs: std::collections::BTreeMap<u64, botq_protocol::admin::RunCounts>,
 }
 
 /// A closed gate.

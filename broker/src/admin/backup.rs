@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use botq_client::StopSignals;
 use botq_protocol::admin::{EndBackup, ReadBackup, StartBackup};
 use indicatif::HumanBytes;
 use serde_json::json;
@@ -10,7 +11,6 @@ use tempfile::NamedTempFile;
 
 use super::Admin;
 use crate::cli::exit::Exit;
-use crate::cli::signals::StopSignals;
 
 #[derive(clap::Args)]
 pub struct Backup {

@@ -22,6 +22,25 @@ impl Confirm {
         !self.yes && !self.dry_run
     }
 
+    /// Deletes a named thing with the operation that `delete` makes, given whether it is a dry run.
+    pub async fn delete<O: botq_protocol::admin::Operation>(
+        &self,
+        admin: &super::Admin,
+        noun: &str,
+        name: &str,
+        delete: impl Fn(bool) -> O,
+    ) -> Result<()> {
+        let mut found = admin.client.call(delete(true)).await?;
+        if !self.dry_run {
+            self.ask(&format!("delete {noun} {name}"))?;
+            found = admin.client.call(delete(false)).await?;
+        }
+        let mut report = serde_json::to_value(found)?;
+        report["deleted"] = (!self.dry_run).into();
+        let verb = if self.dry_run { "would delete" } else { "deleted" };
+        admin.output.outcome(&report, &format!("{verb} {noun} {name}"))
+    }
+
     /// Succeeds if the user agrees to `action`, a phrase such as "delete queue x".
     pub fn ask(&self, action: &str) -> Result<()> {
         if self.yes {

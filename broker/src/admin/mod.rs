@@ -4,18 +4,23 @@ mod apply;
 mod audit;
 mod backup;
 mod batch;
+mod bot;
+mod calendar;
 mod confirm;
 mod download;
 mod filter;
 mod folder;
 mod item;
 mod listing;
+mod node;
 mod queue;
+mod run;
 mod statistics;
 mod status;
 mod token;
 mod user;
 mod view;
+mod work;
 
 use std::time::Duration;
 
@@ -55,6 +60,21 @@ commands! {
     /// Follow, export and report on batches
     #[command(subcommand)]
     Batch(batch::Command),
+    /// See when bots were last heard, disable them, and limit their hours
+    #[command(subcommand)]
+    Bot(bot::Command),
+    /// Name working hours and holidays
+    #[command(subcommand)]
+    Calendar(calendar::Command),
+    /// Request, follow and stop runs of bots
+    #[command(subcommand)]
+    Run(run::Command),
+    /// Look after the machines that agents run on, and their containers
+    #[command(subcommand)]
+    Node(node::Command),
+    /// Enable or disable all work
+    #[command(subcommand)]
+    Work(work::Command),
     /// Save filters under a name
     #[command(subcommand)]
     View(view::Command),

@@ -5,11 +5,10 @@ pub(crate) mod exit;
 pub(crate) mod output;
 mod serve;
 mod serve_options;
-pub(crate) mod signals;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod toml_file;
-mod work;
+pub(crate) mod work;
 
 use std::process::ExitCode;
 
@@ -41,6 +40,8 @@ enum Command {
     Demo(demo::Demo),
     /// Run a program for each item of a queue
     Work(work::Work),
+    /// Report on this machine, and start its bots and containers when the broker asks
+    Agent(crate::agent::Arguments),
     /// Look after queues and items
     #[command(subcommand)]
     Admin(admin::Verb),
@@ -66,6 +67,7 @@ async fn run(command: Command, output: Output) -> anyhow::Result<()> {
         Command::Serve(serve) => serve.run(output).await,
         Command::Demo(demo) => demo.run(output).await,
         Command::Work(work) => work.run(output).await,
+        Command::Agent(agent) => agent.run().await,
         Command::Admin(command) => admin::run(command, output).await,
         Command::Completions { shell } => {
             // The generator panics if a write fails, so it is not given stdout.

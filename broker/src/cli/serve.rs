@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use botq_client::StopSignals;
 use botq_client::local::{self, ADMIN_TOKEN_FILE, Announcement, BOT_TOKEN_FILE};
 use botq_protocol::{DEFAULT_HTTP_PORT, DEFAULT_PORT};
 use serde_json::json;
@@ -11,7 +12,6 @@ use tracing::{Level, warn};
 
 use super::output::{Output, note, start_log};
 use super::serve_options::ServeOptions;
-use super::signals::StopSignals;
 use crate::{Broker, Options};
 
 pub const DEFAULT_LISTEN: SocketAddr = loopback(DEFAULT_PORT);

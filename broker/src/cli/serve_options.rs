@@ -37,6 +37,18 @@ pub struct ServeOptions {
     /// Treat a write to disk that takes longer as a storage fault [default: 60s]
     #[arg(long, value_name = "SPAN")]
     commit_timeout: Option<Span>,
+    /// Count a run as lost once it has been silent for this long [default: 2m]
+    #[arg(long, value_name = "SPAN")]
+    run_timeout: Option<Span>,
+    /// Raise an event when a requested run has waited this long for a node [default: 5m]
+    #[arg(long, value_name = "SPAN")]
+    run_wait: Option<Span>,
+    /// Count a node as offline once it has been silent for this long [default: 30s]
+    #[arg(long, value_name = "SPAN")]
+    node_timeout: Option<Span>,
+    /// How long a run is kept, with its log and files, once it is over [default: 30d]
+    #[arg(long, value_name = "SPAN")]
+    keep_runs: Option<Span>,
     /// How filters read 09/03/2027 [default: they refuse a date that reads two ways]
     #[arg(long, value_name = "dmy|mdy")]
     date_order: Option<DateOrder>,
@@ -74,7 +86,24 @@ impl ServeOptions {
         let file = config.map(Self::read).transpose()?.unwrap_or_default();
         let usual = Options::new(DataFolder { data: self.data.or(file.data) }.path()?);
         let commit_timeout = self.commit_timeout.or(file.commit_timeout);
+        let patience = crate::Patience {
+            run_timeout: self
+                .run_timeout
+                .or(file.run_timeout)
+                .unwrap_or(usual.patience.run_timeout),
+            run_wait: self.run_wait.or(file.run_wait).unwrap_or(usual.patience.run_wait),
+            node_timeout: self
+                .node_timeout
+                .or(file.node_timeout)
+                .unwrap_or(usual.patience.node_timeout),
+            keep_runs: self.keep_runs.or(file.keep_runs).unwrap_or(usual.patience.keep_runs),
+        };
+        if patience.run_timeout.min(patience.node_timeout) < Span::seconds(1) {
+            let message = "run_timeout and node_timeout must be at least 1s";
+            anyhow::bail!(super::exit::Exit::Invalid.because(message));
+        }
         Ok(Options {
+            patience,
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             http: self.http.or(file.http).unwrap_or(DEFAULT_HTTP),
             date_order: self.date_order.or(file.date_order),

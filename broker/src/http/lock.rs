@@ -21,12 +21,14 @@ pub struct LockBody {
     key: Option<String>,
     id: Option<u64>,
     tags: Option<String>,
+    /// The caller's run.
+    run: Option<u64>,
 }
 
 impl LockBody {
     /// `queue` is the one in the path, if there is one.
     pub fn into_lock(self, queue: Option<String>) -> Result<Lock, Refusal> {
-        let Self { queues, max, wait, lease, key, id, tags } = self;
+        let Self { queues, max, wait, lease, key, id, tags, run } = self;
         let queues = match (queue.map(|queue| vec![queue]), queues) {
             (None, None) => return Err(Refusal::invalid("give `queues`, a list of queue names")),
             (Some(in_path), Some(in_body)) if in_path != in_body => {
@@ -37,7 +39,7 @@ impl LockBody {
         };
         let plain = Lock::any(queues);
         let (max, wait) = (max.unwrap_or(plain.max), wait.unwrap_or(plain.wait));
-        Ok(Lock { max, wait, lease, key, id, tags, ..plain })
+        Ok(Lock { max, wait, lease, key, id, tags, run, ..plain })
     }
 }
 

@@ -10,6 +10,7 @@ use futures_util::future::select_all;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::bots::Pulse;
 use super::{Caller, Envelope, Service};
 use crate::actors::{Grant, QueueHandle, stopping};
 
@@ -18,6 +19,7 @@ type Charged = (Locked, Option<Charge>);
 
 struct Locking<'a> {
     caller: &'a Caller,
+    pulse: &'a Pulse,
     ask: Arc<Ask>,
     stop: Option<CancellationToken>,
 }
@@ -35,13 +37,16 @@ impl Service {
         let what = "the number of queues in one lock";
         Refusal::check_limit(what, lock.queues.len(), limits::QUEUES_PER_LOCK)?;
         let find = |name: &String| self.queue_for(caller, ("lock", Role::Bot), name);
+        let pulse = self.hear(caller)?;
+        let permit = self.permit_for(caller, pulse, &lock).await?;
         let started = Instant::now();
         let (mut wait, mut is_resend) = (lock.wait, age.is_some());
         let answer = loop {
             let changes = (wait > Span::ZERO).then(|| caller.changes());
             let labels = caller.labels()?;
-            let ask = Arc::new(Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels));
-            let locking = Locking { caller, ask, stop: stop.clone() };
+            let mut ask = Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels);
+            ask.permit = Some(permit.clone());
+            let locking = Locking { caller, pulse, ask: Arc::new(ask), stop: stop.clone() };
             let answer = async {
                 match &lock.queues[..] {
                     [] => Err(Refusal::invalid("name at least one queue to lock from")),
@@ -66,6 +71,9 @@ impl Service {
             let waited = Span::from(started.elapsed());
             (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
+        if lock.wait > Span::ZERO {
+            pulse.hear();
+        }
         // The stop cut the wait short; the client goes on with it once the broker is back.
         let was_cut_short =
             answer.0.reason.is_some() && lock.wait > Span::ZERO && self.stop.is_cancelled();
@@ -76,6 +84,7 @@ impl Service {
 impl Locking<'_> {
     async fn on_one(&self, queue: &QueueHandle, mut wait: Span) -> Result<Charged, Refusal> {
         let room = &self.caller.room;
+        self.pulse.note_queue(queue.number());
         let deadline = (wait > Span::ZERO).then(|| Instant::now() + wait.into());
         loop {
             match queue.lock(self.ask.clone(), room.clone(), wait, self.stop.as_ref()).await? {

@@ -6,6 +6,8 @@ mod actions;
 mod audit;
 mod backup;
 mod batches;
+mod bots;
+mod calendars;
 mod cursor;
 mod disk;
 mod events;
@@ -16,9 +18,13 @@ mod items;
 mod listing;
 mod lists;
 mod lock;
+mod nodes;
 mod outbox;
+mod overseer;
 mod queues;
+mod receipts;
 mod ring;
+mod runs;
 mod shelf;
 mod statistics;
 mod status;
@@ -32,7 +38,7 @@ use access::Fields;
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
 use botq_engine::{Fault, RequestId};
-use botq_protocol::admin::{DateOrder, Operation, Reach, View};
+use botq_protocol::admin::{DateOrder, Operation, Reach, ReportNode, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use outbox::Setback;
@@ -65,6 +71,10 @@ pub struct Service {
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
     views: Shelf<View>,
+    bots: bots::Bots,
+    runs: runs::Runs,
+    nodes: nodes::Nodes,
+    patience: crate::Patience,
     outbox: outbox::Outbox,
     /// Changes after each commit that has events.
     pub new_events: watch::Receiver<()>,
@@ -134,6 +144,10 @@ impl Service {
         Ok(Self {
             views: Shelf::open("view", &store)?,
             outbox: outbox::Outbox::open(&*store.disk(), options)?,
+            bots: bots::Bots::open(&store)?,
+            runs: runs::Runs::open(&store)?,
+            nodes: nodes::Nodes::open(&store)?,
+            patience: options.patience,
             new_events,
             access,
             registry,
@@ -170,6 +184,10 @@ impl Service {
     {
         let fields = Fields::of(&operation)?;
         let allowed = self.authorize::<O>(caller, &fields);
+        // An agent, which calls nothing else, is not a bot.
+        if O::NAME != ReportNode::NAME && O::reach() != Reach::Own {
+            self.hear_if_bot(caller);
+        }
         let draft = self.audit::<O>(caller, &fields, allowed.is_err());
         let may_relabel = allowed.is_ok() && fields.0.contains_key("labels");
         drop(fields);

@@ -48,6 +48,15 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Shelf<T> {
         self.stored.borrow().get(name).cloned()
     }
 
+    pub fn len(&self) -> usize {
+        self.stored.borrow().len()
+    }
+
+    /// By name.
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.stored.borrow().values().cloned().collect()
+    }
+
     pub fn require(&self, name: &str) -> Result<Arc<T>, Refusal> {
         self.get(name).ok_or_else(|| {
             let kind = self.documents.kind();

@@ -6,6 +6,7 @@ use botq_engine::RequestId;
 use botq_protocol::admin::Role;
 use botq_protocol::{Action, Add, Added, Code, Receipt, Refusal, Settle, Settled, Token, limits};
 use botq_store::Charge;
+use futures_util::TryFutureExt;
 
 use super::{Caller, Envelope, Service};
 use crate::actors::QueueHandle;
@@ -26,6 +27,7 @@ impl Service {
         // The charge travels with the items until their commit, even if the caller leaves.
         let (charge, by) = (envelope.charge, caller.bot.clone());
         let draft = self.audit_work(caller, "item.add", queue.name());
+        let pulse = self.hear_if_bot(caller).inspect(|pulse| pulse.note_queue(queue.number()));
         let added = queue.ask(move |actor, now| {
             let added = match room {
                 Ok(()) => actor.queue.add_to(request, Some(&by), batch, items, partial, now)?,
@@ -34,6 +36,9 @@ impl Service {
             Ok((added, charge))
         });
         let added = added.await.map(|(added, _charge)| added);
+        if let (Some(pulse), Ok(_)) = (pulse, &added) {
+            pulse.note_progress();
+        }
         if let Some(draft) = draft {
             draft.close(&added.as_ref().map(drop).map_err(Refusal::clone)).await;
         }
@@ -53,8 +58,19 @@ impl Service {
             settle.items.len(),
             limits::ITEMS_PER_CALL,
         )?;
+        let is_work = |(_, action): &(Token, Action)| {
+            !matches!(action, Action::Defer(_) | Action::Release | Action::Extend(_))
+        };
+        let first_work = settle.items.iter().position(is_work);
         let receipts =
             self.send_to_queues(caller, envelope.request, settle.items, envelope.charge.take())?;
+        let pulse = self.hear(caller).ok();
+        let receipts = receipts.inspect_ok(|receipts| {
+            if let Some(pulse) = pulse.filter(|_| first_work.is_some_and(|at| receipts[at].is_ok()))
+            {
+                pulse.note_progress();
+            }
+        });
         let Some(next) = settle.next else {
             return Ok((Settled { items: receipts.await?, next: None }, None));
         };

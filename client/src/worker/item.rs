@@ -5,12 +5,14 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::Failed;
-use crate::{Client, Result};
+use crate::{Client, Result, Run};
 
 /// An item in a handler's hands. It has the fields of a [`LockedItem`].
 #[derive(Debug, Clone)]
 pub struct Item {
     pub queue: String,
+    /// The run that it counts for, whose log and files a handler can add to.
+    pub run: Option<Run>,
     pub(super) locked: LockedItem,
     pub(super) client: Client,
     pub(super) lost: CancellationToken,

@@ -5,7 +5,6 @@ mod leases;
 mod outcome;
 mod report;
 mod shift;
-mod signals;
 
 use botq_protocol::{Lock, Refusal, Span};
 use futures_util::future::BoxFuture;
@@ -15,7 +14,7 @@ pub use item::Item;
 pub use outcome::{Failed, Outcome};
 pub use report::Summary;
 
-use crate::{Client, Error, Result};
+use crate::{Client, Error, Result, Run, StopSignals};
 
 /// Made by [`Client::worker`], and started with [`run`](Self::run).
 #[must_use = "a worker does nothing until it is run"]
@@ -25,12 +24,22 @@ pub struct Worker {
     concurrency: usize,
     drain: bool,
     shutdown: Option<BoxFuture<'static, ()>>,
+    as_run: bool,
+    run: Option<Run>,
 }
 
 impl Worker {
     pub(crate) fn new(client: Client, queue: String) -> Self {
         let lock = Lock::new(queue).lease(shift::DEFAULT_LEASE);
-        Self { client, lock, concurrency: 1, drain: false, shutdown: None }
+        Self {
+            client,
+            lock,
+            concurrency: 1,
+            drain: false,
+            shutdown: None,
+            as_run: false,
+            run: None,
+        }
     }
 
     /// Works on this queue too. The queues' priorities decide between them.
@@ -70,6 +79,20 @@ impl Worker {
         self
     }
 
+    /// Records the work as a run, which the worker starts and ends, and which an operator can ask
+    /// to stop. A draining one that finds nothing removes its run. In a program that an agent has
+    /// started, a worker does this by itself.
+    pub fn as_run(mut self, as_run: bool) -> Self {
+        self.as_run = as_run;
+        self
+    }
+
+    /// Takes part in a run that the caller has started, and will end.
+    pub fn in_run(mut self, run: &Run) -> Self {
+        self.run = Some(run.clone());
+        self
+    }
+
     /// Works until it is drained or told to stop, by default with Ctrl-C or SIGTERM. Stopping
     /// waits for running handlers, unless a second signal comes.
     ///
@@ -85,9 +108,23 @@ impl Worker {
         }
         let stops = match self.shutdown.take() {
             Some(shutdown) => stream::once(shutdown).boxed(),
-            None => signals::stops()
-                .map_err(|error| Error::Config(format!("cannot listen for signals: {error}")))?,
+            None => {
+                let deaf = |error| Error::Config(format!("cannot listen for signals: {error}"));
+                let next = async |mut signals: StopSignals| Some((signals.next().await, signals));
+                stream::unfold(StopSignals::listen().map_err(deaf)?, next).boxed()
+            }
         };
-        shift::work(self, stops, |item| outcome::of(&handler, item)).await
+        let mut own_run = None;
+        if self.run.is_none() && (self.as_run || Run::requested()?.is_some()) {
+            own_run = Some(self.client.start_run(Some(&self.lock.queues[0])).await?);
+            self.run.clone_from(&own_run);
+        }
+        self.lock.run = self.run.as_ref().map(Run::id);
+        let drain = self.drain;
+        let worked = shift::work(self, stops, |item| outcome::of(&handler, item)).await;
+        match own_run {
+            Some(run) => run.conclude(worked, drain).await,
+            None => worked,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! One run of a worker.
+//! A worker from its start to its end.
 //!
 //! There are `concurrency` slots. Each is free, promised to a lock under way, or taken by an item
 //! until its outcome is answered, so the worker never holds an item that it cannot start.
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use botq_protocol::EmptyReason::{Deferred, Disabled, Empty, NoMatch, Paused, Stopped};
 use botq_protocol::{Action, Lock, Locked, Span, Token, limits};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::{BoxStream, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
@@ -18,7 +18,7 @@ use super::leases::Leases;
 use super::report::{self, Report};
 use super::{Item, Outcome, Summary, Worker};
 use crate::connection::action_bytes;
-use crate::{Error, Result};
+use crate::{Error, Result, Run};
 
 pub(super) const DEFAULT_LEASE: Span = Span::seconds(60);
 /// The broker keeps this client's later answers while a lock waits, so waits are not long.
@@ -64,6 +64,9 @@ pub(super) async fn work<F: Future<Output = Outcome>>(
     stops: BoxStream<'static, ()>,
     handle: impl Fn(Item) -> F,
 ) -> Result<Summary> {
+    let run = worker.run.clone();
+    let asked_to_stop = OptionFuture::from(run.as_ref().map(Run::stop_requested)).fuse();
+    let mut asked_to_stop = std::pin::pin!(asked_to_stop);
     let mut shift = Shift::new(worker);
     let mut running = FuturesUnordered::new();
     let mut told_to_stop = false;
@@ -75,6 +78,12 @@ pub(super) async fn work<F: Future<Output = Outcome>>(
         }
         shift.make_calls();
         if running.is_empty() && shift.calls.is_empty() {
+            // A run that is asked to stop is refused items before it has heard why.
+            if let (Some(Error::Halted(Disabled)), Some(run)) = (&shift.error, &run)
+                && run.must_stop().await
+            {
+                shift.error = None;
+            }
             return shift.error.take().map_or(Ok(shift.summary), Err);
         }
         tokio::select! {
@@ -85,6 +94,7 @@ pub(super) async fn work<F: Future<Output = Outcome>>(
                 }
                 shift.stop();
             }
+            Some(()) = &mut asked_to_stop => shift.stop(),
             Some(event) = shift.calls.next() => shift.take(event),
             Some(first) = running.next() => {
                 let others = std::iter::from_fn(|| running.next().now_or_never().flatten());
@@ -228,7 +238,8 @@ impl Shift {
                 self.finished.push_back((locked.token, Action::Release));
             } else {
                 let (client, lost) = (self.worker.client.clone(), self.leases.keep(&locked));
-                self.fetched.push(Item { queue: queue.clone(), locked, client, lost });
+                let run = self.worker.run.clone();
+                self.fetched.push(Item { queue: queue.clone(), run, locked, client, lost });
             }
         }
     }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use botq_protocol::{Lock, Locked, LockedItem, Refusal, Span, Time, Token, limits};
+use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, Refusal, Span, Time, Token, limits};
 use rand::Rng;
 
 use super::{Queue, Selector, check};
 use crate::answers::{from_runs, to_runs};
 use crate::index::Lease;
-use crate::{Answer, Change, Error, Fault, Now, Part, Records, RequestId, page_of};
+use crate::{Answer, Change, Error, Fault, Now, Part, Permit, Records, RequestId, page_of};
 
 /// Leaves room in the frame for whatever travels with the items.
 const REPLY_BYTES: usize = limits::FRAME_BYTES - 4 * 1024 * 1024;
@@ -23,6 +23,7 @@ pub struct Ask {
     pub bot: Arc<str>,
     /// The bot's run, whose end loses the locks that it still holds.
     pub run: Option<u64>,
+    pub permit: Option<Permit>,
     pub selector: Selector,
     max: usize,
     lease: Option<Span>,
@@ -38,7 +39,11 @@ impl Ask {
         lock.lease.map_or(Ok(()), check::lease)?;
         Refusal::check_limit("the wait", lock.wait, limits::WAIT)?;
         let selector = Selector::new(lock.key.clone(), lock.id, lock.tags.as_deref())?;
-        Ok(Self { request, bot, run: None, selector, max, lease: lock.lease })
+        Ok(Self { request, bot, run: lock.run, permit: None, selector, max, lease: lock.lease })
+    }
+
+    pub fn is_permitted(&self, now: Now) -> bool {
+        self.permit.as_ref().is_none_or(|permit| permit.holds(now.wall))
     }
 
     /// For a bot that holds these labels.
@@ -57,6 +62,9 @@ impl<R: Records> Queue<R> {
         }
         self.advance(now)?;
         let queue = self.profile.name.clone();
+        if !ask.is_permitted(now) {
+            return Ok(Locked { queue, reason: Some(EmptyReason::Disabled), ..Locked::default() });
+        }
         let mut ids = match self.select(&ask.selector, ask.max)? {
             Ok(ids) => ids,
             Err(nothing) => return Ok(Locked { queue, ..nothing }),

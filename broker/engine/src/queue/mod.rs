@@ -17,6 +17,7 @@ mod recover;
 mod reserve;
 mod retain;
 mod retry;
+mod runs;
 mod select;
 mod settle;
 mod upload;
@@ -195,6 +196,7 @@ impl<R: Records> Queue<R> {
             self.system_failures -= u64::from(old.is_system_failure());
             if let Some(run) = run_of(old) {
                 self.held_by_runs.remove(&(run, id));
+                self.progress.count_for_run(run, &change);
             }
             if change.ends_key() {
                 self.lost_keys.extend(old.key.as_deref().map(|key| (page, KeyHash::of(key))));

@@ -114,7 +114,9 @@ impl QueueActor {
         let mut next = 0;
         while self.queue.has_work() {
             let is_worth_trying = |(_, waiter): &(&u64, &Waiter)| {
-                !waiter.answer.is_closed() && !unmatched.contains(&waiter.ask.selector)
+                !waiter.answer.is_closed()
+                    && waiter.ask.is_permitted(now)
+                    && !unmatched.contains(&waiter.ask.selector)
             };
             let Some((&ticket, waiter)) = self.waiters.line.range(next..).find(is_worth_trying)
             else {

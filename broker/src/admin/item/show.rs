@@ -46,7 +46,8 @@ fn render(item: &ItemInfo) -> String {
         ("result code", optional(item.result_code.as_ref())),
         ("last failure", optional(failure)),
     ]);
-    let mut history = Table::new(&["at", "event", "by", "took", "outcome", "reason", "comment"]);
+    let mut history =
+        Table::new(&["at", "event", "by", "run", "took", "outcome", "reason", "comment"]);
     format!("{summary}\n{}", history.page(item.history.iter().map(history_cells)))
 }
 
@@ -60,6 +61,7 @@ fn history_cells(entry: &HistoryEntry) -> Vec<String> {
         entry.at.to_string(),
         event,
         optional(entry.by.as_ref()),
+        optional(entry.run),
         optional(entry.ended.map(|ended| ended.since(entry.at))),
         optional(entry.outcome.as_ref()),
         optional(entry.reason.as_ref()),

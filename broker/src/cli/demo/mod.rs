@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use botq_client::StopSignals;
 use botq_client::{Client, Config};
 use botq_protocol::admin::{ListQueues, QueueInfo, Role};
 use console::Term;
@@ -15,7 +16,6 @@ use tracing::Level;
 
 use super::output::{Output, note, print, start_log};
 use super::serve::{DEFAULT_HTTP, DEFAULT_LISTEN, Running, address, is_free};
-use super::signals::StopSignals;
 use super::table::Table;
 use crate::Options;
 use crate::admin::Row;

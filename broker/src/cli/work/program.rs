@@ -1,6 +1,5 @@
 //! One run of the user's program.
 
-use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -10,8 +9,6 @@ use bytes::Bytes;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
-
-use super::environment::Variables;
 
 /// `EX_DATAERR` of sysexits.h.
 const BUSINESS_FAILURE: i32 = 65;
@@ -26,33 +23,39 @@ pub struct Program {
     exited: bool,
 }
 
+pub struct Finished {
+    pub verdict: Result<Completion, Failure>,
+    /// Its end, if it was long.
+    pub stderr: String,
+}
+
+/// In a group of its own a program can be ended whole, and its starter's ctrl-c does not reach it.
+pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    command.wrap(process_wrap::tokio::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(process_wrap::tokio::JobObject);
+    command.spawn()
+}
+
 impl Program {
-    pub fn start(name: &OsStr, arguments: &[OsString], variables: Variables) -> io::Result<Self> {
-        let mut command = Command::new(name);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        for (name, value) in variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        // In a group of its own it can be ended whole, and the worker's ctrl-c does not reach it.
-        let mut command = CommandWrap::from(command);
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessGroup::leader());
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        Ok(Self { child: command.spawn()?, exited: false })
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(Self { child: spawn_group(command)?, exited: false })
     }
 
     /// Feeds it `data`, and waits for its verdict.
-    pub async fn finish(mut self, data: &[u8]) -> Result<Completion, Failure> {
+    pub async fn finish(mut self, data: &[u8]) -> Finished {
         let (mut stdout, mut stderr) = (Tail::new(limits::DATA_BYTES), Tail::new(STDERR_BYTES));
-        match self.exchange(data, &mut stdout, &mut stderr).await {
+        let status = self.exchange(data, &mut stdout, &mut stderr).await;
+        let stderr = stderr.text();
+        let verdict = match status {
             Ok(status) if status.success() => completion(stdout),
-            Ok(status) => Err(failure(status, &stderr)),
+            Ok(status) => Err(failure(status, stderr.clone())),
             Err(error) => Err(system_failure(format!("lost touch with the program: {error}"))),
-        }
+        };
+        Finished { verdict, stderr }
     }
 
     /// Serves all three pipes at once, since the program may block on any of them.
@@ -131,6 +134,16 @@ impl Tail {
         &self.buffer[self.buffer.len().saturating_sub(self.limit)..]
     }
 
+    fn text(&self) -> String {
+        let text = String::from_utf8_lossy(self.bytes());
+        match self.is_whole() {
+            true => text.trim().to_string(),
+            false => {
+                format!("…{}", text.trim_start_matches(char::REPLACEMENT_CHARACTER).trim_end())
+            }
+        }
+    }
+
     fn is_whole(&self) -> bool {
         self.total <= self.limit as u64
     }
@@ -154,12 +167,7 @@ fn completion(stdout: Tail) -> Result<Completion, Failure> {
     Ok(Completion { result: (!result.is_empty()).then_some(result), ..Completion::default() })
 }
 
-fn failure(status: ExitStatus, stderr: &Tail) -> Failure {
-    let text = String::from_utf8_lossy(stderr.bytes());
-    let text = match stderr.is_whole() {
-        true => text.trim().to_string(),
-        false => format!("…{}", text.trim_start_matches(char::REPLACEMENT_CHARACTER).trim_end()),
-    };
+fn failure(status: ExitStatus, text: String) -> Failure {
     let reason = match status.code() {
         _ if text.is_empty() => format!("the program ended with {status}"),
         Some(_) => text,

@@ -1,7 +1,7 @@
 //! Somebody who has signed in. Their account is read anew for each question, so that a change to
 //! it reaches open connections at once.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use botq_protocol::admin::{CallerKind, Grant, Identity, Role};
 use botq_protocol::{Refusal, Time};
@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::account::{Account, Presented};
 use super::{Access, unknown_token};
 use crate::actors::{QueueHandle, Room};
+use crate::service::bots::Pulse;
 use crate::service::shelf::Shelved;
 
 const SYSTEM_REPLY_BYTES: usize = 64 * 1024 * 1024;
@@ -25,6 +26,8 @@ pub struct Caller {
     lifted_to: Option<Role>,
     pub bot: Arc<str>,
     pub room: Room,
+    /// Set by the first call that shows them to be a bot.
+    pub(in crate::service) pulse: OnceLock<Arc<Pulse>>,
 }
 
 #[derive(Clone)]
@@ -46,7 +49,15 @@ impl Caller {
         let given = Some(bot).filter(|bot| !bot.is_empty() && kind == CallerKind::Token);
         let bot = account.bot.as_deref().or(given).unwrap_or(&account.name).into();
         let source = Source::Stored(access, presented);
-        Some(Self { source, kind, id: account.id, lifted_to: None, bot, room })
+        Some(Self {
+            source,
+            kind,
+            id: account.id,
+            lifted_to: None,
+            bot,
+            room,
+            pulse: OnceLock::new(),
+        })
     }
 
     /// A part of the broker, which may do everything.
@@ -58,6 +69,7 @@ impl Caller {
             id: 0,
             lifted_to: None,
             bot: name.into(),
+            pulse: OnceLock::new(),
             room: Room::within(&Budget::new(SYSTEM_REPLY_BYTES)),
         }
     }
@@ -72,6 +84,12 @@ impl Caller {
 
     pub fn kind(&self) -> CallerKind {
         self.kind
+    }
+
+    /// Whether they hold a token whose highest role is `bot`.
+    pub fn is_bot(&self) -> bool {
+        self.kind == CallerKind::Token
+            && self.account().is_ok_and(|account| account.role_anywhere() == Some(Role::Bot))
     }
 
     pub fn is_user(&self) -> bool {

@@ -12,6 +12,7 @@ type Signals = (Signal, Signal, Signal);
 #[cfg(windows)]
 type Signals = (windows::CtrlC, windows::CtrlBreak, windows::CtrlClose);
 
+/// What the worker loop and the `botq` command stop for.
 pub struct StopSignals {
     signals: Signals,
     /// Without one, as under `nohup`, a hang-up is no reason to stop.
