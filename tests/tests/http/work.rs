@@ -128,3 +128,13 @@ async fn one_call_locks_the_next_only_if_it_succeeds() {
     assert_eq!(broker.queue("q").await.counts.pending, 1);
     assert_eq!(api.post(&release(1), next).await["next"]["items"][0]["id"], 1);
 }
+
+#[tokio::test]
+async fn an_item_is_added_with_a_label_and_edited_to_have_none() {
+    let (_broker, admin) = start().await;
+    admin.post("/v1/queues/q/items", json!({"items": [{"data": 1, "label": "hr"}]})).await;
+    assert_eq!(admin.get("/v1/queues/q/items/1").await["label"], "hr");
+    assert_eq!(admin.post("/v1/queues/q/lock", json!({})).await["reason"], "no_match");
+    admin.post("/v1/queues/q/items/edit", json!({"ids": [1], "label": ""})).await;
+    assert_eq!(admin.post("/v1/queues/q/lock", json!({})).await["items"][0]["id"], 1);
+}
