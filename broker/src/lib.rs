@@ -21,6 +21,7 @@ mod door;
 mod http;
 mod mail;
 mod options;
+mod private_file;
 mod service;
 mod tls;
 mod wire;

@@ -24,6 +24,12 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots
 });
 
+/// ring builds with a C compiler alone. The price is a key exchange that is not post-quantum.
+#[allow(deprecated, reason = "it is deprecated for that alone, which docs/tls.md states")]
+pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 /// A PEM file's text, as it was before an editor or a mail program had it.
 pub fn read_pem(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path)
@@ -55,10 +61,9 @@ pub(crate) fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<Tls
             roots.add(certificate).map_err(unusable)?;
         }
     }
-    let config =
-        ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .map_err(|error| Error::Config(error.to_string()))?;
+    let config = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| Error::Config(error.to_string()))?;
     Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }
 

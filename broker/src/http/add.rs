@@ -1,6 +1,7 @@
 //! Adding items.
 
 use botq_protocol::{Add, Added, Headers, NewItem, Priority, Refusal, When, json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -8,18 +9,21 @@ use super::body::Items;
 use super::incoming::Incoming;
 use super::reply::{Refused, Reply};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Body<T> {
+pub struct Body<T> {
     items: Items<T>,
+    /// Adds the good items, and names the bad.
     #[serde(default)]
     partial: bool,
+    /// An open batch for them to join.
     batch: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"an item such as {"data": ...}"#)]
-struct Item<'a> {
+pub struct Item<'a> {
+    /// Any JSON value. Give this or `data_base64`.
     #[serde(default, borrow, deserialize_with = "present")]
     data: Option<&'a RawValue>,
     data_base64: Option<String>,
@@ -32,22 +36,29 @@ struct Item<'a> {
     label: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct HeaderObject(#[serde(with = "json::headers")] Headers);
+#[derive(Deserialize, JsonSchema)]
+struct HeaderObject(
+    #[serde(with = "json::headers")]
+    #[schemars(with = "json::headers::Object")]
+    Headers,
+);
 
 /// `null` is data, not its absence.
 fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(json).map(Some)
 }
 
-#[derive(Serialize)]
-struct Outcomes {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "AddedItems")]
+pub struct Outcomes {
     items: Vec<Outcome>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "AddedItem")]
 struct Outcome {
     id: Option<u64>,
+    /// `added`, `duplicate`, `conflict`, or `refused` with a `code` and a `message`.
     outcome: &'static str,
     #[serde(flatten)]
     refusal: Option<Box<Refusal>>,

@@ -88,6 +88,8 @@ pub fn object(body: &[u8]) -> Result<&[u8], Refusal> {
 
 /// The items of one call. Those past the limit are only counted: a few bytes of JSON each would
 /// otherwise take a hundred times that in memory.
+#[derive(schemars::JsonSchema)]
+#[schemars(with = "Vec<T>", description = "")]
 pub struct Items<T> {
     kept: Vec<T>,
     count: usize,

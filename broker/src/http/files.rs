@@ -13,6 +13,8 @@ use botq_protocol::admin::{Export, FileFormat, GetImport, ImportInfo, Operation,
 use botq_protocol::{Refusal, limits};
 use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::incoming::{Incoming, Sender, Texts};
@@ -63,6 +65,20 @@ struct Ended {
     refusal: Option<Refusal>,
     #[serde(flatten)]
     info: ImportInfo,
+}
+
+/// The parameters that `parse` takes.
+pub fn import_fields(generator: &mut SchemaGenerator) -> Schema {
+    let mut own = StartImport::json_schema(generator);
+    let options = own.pointer_mut("/properties/options/properties").map(Value::take);
+    if let (Some(Value::Object(fields)), Some(Value::Object(options))) =
+        (own.get_mut("properties"), options)
+    {
+        fields.remove("options");
+        fields.extend(options);
+    }
+    own.remove("required");
+    own
 }
 
 fn parse(texts: &Texts) -> Result<StartImport, Refusal> {
@@ -154,7 +170,7 @@ where
     Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))).into_response())
 }
 
-fn media_type(format: FileFormat) -> &'static str {
+pub fn media_type(format: FileFormat) -> &'static str {
     match format {
         FileFormat::Csv => "text/csv",
         FileFormat::Tsv => "text/tab-separated-values",

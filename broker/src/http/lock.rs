@@ -5,21 +5,27 @@ use botq_protocol::{
     EmptyReason, Failure, Headers, Lock, Locked, LockedItem, Priority, Refusal, Span, Time, Token,
 };
 use botq_store::Charge;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::incoming::{Incoming, Sender};
 use super::reply::{Refused, Reply};
 use super::without_blocking;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"a lock such as {"queues": ["invoices"]}"#)]
 pub struct LockBody {
+    /// Required unless the path names the queue.
     queues: Option<Vec<String>>,
+    /// 1 if absent.
     max: Option<u32>,
+    /// How long to wait for work. Not at all if absent.
     wait: Option<Span>,
+    /// The queue's if absent.
     lease: Option<Span>,
     key: Option<String>,
     id: Option<u64>,
+    /// A tag filter, such as `urgent; -region:*`.
     tags: Option<String>,
     /// The caller's run.
     run: Option<u64>,
@@ -43,7 +49,8 @@ impl LockBody {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Locked")]
 pub struct LockedJson {
     items: Vec<ItemJson>,
     queue: Option<String>,
@@ -52,7 +59,8 @@ pub struct LockedJson {
     retries_waiting: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "LockedItem")]
 struct ItemJson {
     id: u64,
     key: Option<String>,
@@ -66,6 +74,7 @@ struct ItemJson {
     priority: Priority,
     tags: Vec<String>,
     #[serde(with = "json::headers")]
+    #[schemars(with = "json::headers::Object")]
     headers: Headers,
     status: Option<String>,
     last_failure: Option<Box<Failure>>,

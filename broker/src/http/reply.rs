@@ -12,9 +12,9 @@ use serde::Serialize;
 
 use crate::service::Caller;
 
-/// JSON that counts against the memory for replies until its last byte is sent.
+/// A body that counts against the memory for replies until its last byte is sent.
 pub struct Reply {
-    json: Vec<u8>,
+    bytes: Vec<u8>,
     _charge: Charge,
 }
 
@@ -24,13 +24,17 @@ impl Reply {
         let mut json = Vec::with_capacity(bytes);
         serde_json::to_writer(&mut json, answer)
             .map_err(|error| Refusal::invalid(error.to_string()))?;
-        Ok(Self { _charge: caller.room.charge(json.len()), json })
+        Ok(Self::of(caller, json))
+    }
+
+    pub fn of(caller: &Caller, bytes: Vec<u8>) -> Self {
+        Self { _charge: caller.room.charge(bytes.len()), bytes }
     }
 }
 
 impl AsRef<[u8]> for Reply {
     fn as_ref(&self) -> &[u8] {
-        &self.json
+        &self.bytes
     }
 }
 
@@ -43,7 +47,8 @@ impl IntoResponse for Reply {
 }
 
 /// A part of a reply that is refused on its own.
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "{T}OrRefusal")]
 #[serde(untagged)]
 pub enum Either<T> {
     Answer(T),

@@ -1,50 +1,183 @@
-//! Which path leads where.
+//! Which path leads where. A route is served and described from the same line.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use axum::extract::State;
+use axum::Router;
+use axum::handler::Handler;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
-use axum::routing::{MethodFilter, get, on, post};
-use axum::{Json, Router};
-use botq_protocol::admin::{self, Operation};
+use axum::response::IntoResponse;
+use axum::routing::{MethodFilter, MethodRouter, on};
+use botq_protocol::admin::{self, Export, ImportInfo, Operation, Reach, Role, UserSession};
 use botq_protocol::admin::{ExportBatch, ExportBatchFile, ExportItems, ExportRejects};
-use botq_protocol::{Code, Refusal, for_each_operation};
-use serde_json::{Value, json};
+use botq_protocol::{Code, Receipt, Refusal, for_each_operation};
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value};
 
-use super::files::export;
+use super::health::{Health, health};
 use super::incoming::Incoming;
+use super::lock::{LockBody, LockedJson, lock};
+use super::openapi::{self, Answer, Entry};
 use super::reply::{Refused, Reply};
-use super::settle::{self, Complete, Defer, Extend, Fail, Release, Update};
-use super::{Api, add, arguments, lock};
+use super::settle::{self, Complete, Defer, Extend, Fail, Release, Update, Verb, WithNext};
+use super::{Api, add, arguments, files, metrics, sign_in};
 use crate::actors::stopping;
 use crate::service::{Perform, Service};
 
+struct Route {
+    entry: Entry,
+    handler: MethodRouter<Arc<Api>>,
+}
+
 pub fn all() -> Router<Arc<Api>> {
+    let add = |router: Router<_>, route: Route| router.route(route.entry.path, route.handler);
+    let router = routes().fold(Router::new(), add);
+    router.method_not_allowed_fallback(wrong_method).fallback(unknown_route)
+}
+
+fn routes() -> impl Iterator<Item = Route> {
     macro_rules! table {
         ($($operation:ident -> $reply:ident, $name:literal, $role:ident, $method:ident $path:literal;)*) => {
-            Router::new()$(.route($path, on(MethodFilter::$method, operate::<admin::$operation>)))*
+            vec![$(operation::<admin::$operation>()),*]
         };
     }
-    for_each_operation!(table)
-        .route("/health", get(health))
-        .route("/v1/queues/{queue}/items", post(add::add))
-        .route("/v1/queues/{queue}/import", post(super::files::import))
-        .route(ExportItems::PATH, get(export::<ExportItems>))
-        .route(ExportBatch::PATH, get(export::<ExportBatch>))
-        .route(ExportBatchFile::PATH, get(export::<ExportBatchFile>))
-        .route(ExportRejects::PATH, get(export::<ExportRejects>))
-        .route("/v1/queues/{queue}/lock", post(lock::lock))
-        .route("/v1/lock", post(lock::lock))
-        .route("/v1/locks", post(settle::many))
-        .route("/v1/locks/{token}/complete", post(settle::one::<Complete>))
-        .route("/v1/locks/{token}/fail", post(settle::one::<Fail>))
-        .route("/v1/locks/{token}/defer", post(settle::one::<Defer>))
-        .route("/v1/locks/{token}/release", post(settle::one::<Release>))
-        .route("/v1/locks/{token}/extend", post(settle::one::<Extend>))
-        .route("/v1/locks/{token}/update", post(settle::one::<Update>))
-        .merge(super::sign_in::routes())
-        .method_not_allowed_fallback(wrong_method)
-        .fallback(unknown_route)
+    for_each_operation!(table).into_iter().chain(work()).chain(plain_files()).chain(service())
+}
+
+fn work() -> [Route; 10] {
+    [
+        Route::new("POST /v1/queues/{queue}/items", "item.add", add::add)
+            .about(Role::Bot, "Adds items. One bad item refuses all, unless `partial` is true.")
+            .json::<add::Body<add::Item<'_>>, add::Outcomes>(),
+        Route::new("POST /v1/queues/{queue}/lock", "lock.take", lock)
+            .about(Role::Bot, "Hands out items under a lease. With none, `reason` says why.")
+            .json::<LockBody, LockedJson>(),
+        Route::new("POST /v1/lock", "lock.take_any", lock)
+            .about(Role::Bot, "Hands out items of one of several `queues`, by their priority.")
+            .json::<LockBody, LockedJson>(),
+        Route::new("POST /v1/locks", "lock.settle", settle::many)
+            .about(Role::Bot, "Settles many locks in one commit. Each gets a receipt or a refusal.")
+            .json::<settle::Many, WithNext<settle::Receipts>>(),
+        verb::<Complete>("POST /v1/locks/{token}/complete", "Completes the item."),
+        verb::<Fail>("POST /v1/locks/{token}/fail", "Fails the attempt. `until` tells of a retry."),
+        verb::<Defer>("POST /v1/locks/{token}/defer", "Puts the item off, and uses no attempt."),
+        verb::<Release>("POST /v1/locks/{token}/release", "Puts the item back in its old place."),
+        verb::<Extend>("POST /v1/locks/{token}/extend", "Starts a new lease."),
+        verb::<Update>("POST /v1/locks/{token}/update", "Changes the item, which stays locked."),
+    ]
+}
+
+fn plain_files() -> [Route; 5] {
+    let mut import = Route::new("POST /v1/queues/{queue}/import", "import.file", files::import)
+        .about(Role::Bot, "Imports the file in the body, and answers when the import has ended.")
+        .answer(Answer::json::<ImportInfo>());
+    (import.entry.fields, import.entry.takes_file) = (files::import_fields, true);
+    [
+        import,
+        export::<ExportItems>(),
+        export::<ExportBatch>(),
+        export::<ExportBatchFile>(),
+        export::<ExportRejects>(),
+    ]
+}
+
+fn service() -> [Route; 5] {
+    [
+        Route::new("POST /v1/sessions", "session.start", sign_in::sign_in)
+            .about(None, "Signs a user in. The session's token serves as a bearer token.")
+            .json::<sign_in::SignIn, UserSession>(),
+        Route::new("POST /v1/resets", "session.ask_for_reset", sign_in::ask_for_reset)
+            .about(
+                None,
+                "Mails a user a link to choose a new password. It tells nobody if they exist.",
+            )
+            .json::<sign_in::AskForReset, Map<String, Value>>(),
+        Route::new("GET /metrics", "status.metrics", metrics::metrics)
+            .about(Role::Viewer, "Figures for Prometheus, of the queues that the caller may see.")
+            .answer(Answer::Metrics),
+        Route::new("GET /health", "status.health", health)
+            .about(None, "Says whether the broker can take writes.")
+            .answer(Answer::Health(SchemaGenerator::subschema_for::<Health>)),
+        Route::new("GET /openapi.json", "status.openapi", description)
+            .about(None, "Describes this API."),
+    ]
+}
+
+fn operation<O: Operation>() -> Route
+where
+    Service: Perform<O>,
+{
+    Route::at(O::METHOD, O::PATH, O::NAME, operate::<O>).like::<O>()
+}
+
+/// The file of `O` as a plain reply.
+fn export<O: Export>() -> Route
+where
+    Service: Perform<O>,
+{
+    let route = Route::at("GET", O::PATH, &format!("{}_stream", O::NAME), files::export::<O>);
+    route.like::<O>().answer(Answer::File)
+}
+
+fn verb<V: Verb + JsonSchema>(line: &'static str, about: &'static str) -> Route {
+    let name = format!("lock.{}", line.rsplit('/').next().unwrap_or_default());
+    Route::new(line, &name, settle::one::<V>).about(Role::Bot, about).json::<V, WithNext<Receipt>>()
+}
+
+impl Route {
+    /// `line` is a method and a path.
+    fn new<T: 'static>(line: &'static str, name: &str, handler: impl Handler<T, Arc<Api>>) -> Self {
+        let (method, path) = line.split_once(' ').unwrap_or_default();
+        Self::at(method, path, name, handler)
+    }
+
+    fn at<T: 'static>(
+        method: &'static str,
+        path: &'static str,
+        name: &str,
+        handler: impl Handler<T, Arc<Api>>,
+    ) -> Self {
+        let filter = method.parse::<Method>().ok().and_then(|method| method.try_into().ok());
+        let filter: MethodFilter = filter.expect("each route has a standard method");
+        let entry = Entry {
+            method,
+            path,
+            name: name.into(),
+            role: None,
+            reach: Reach::Queue,
+            about: "",
+            fields: <Map<String, Value>>::json_schema,
+            takes_file: false,
+            answer: Answer::json::<Map<String, Value>>(),
+        };
+        Self { entry, handler: on(filter, handler) }
+    }
+
+    fn about(mut self, role: impl Into<Option<Role>>, about: &'static str) -> Self {
+        (self.entry.role, self.entry.about) = (role.into(), about);
+        self
+    }
+
+    fn like<O: Operation>(mut self) -> Self {
+        self.entry.reach = O::reach();
+        self.about(O::ROLE, "").json::<O, O::Reply>()
+    }
+
+    fn json<Fields: JsonSchema, Reply: JsonSchema>(mut self) -> Self {
+        self.entry.fields = Fields::json_schema;
+        self.answer(Answer::json::<Reply>())
+    }
+
+    fn answer(mut self, answer: Answer) -> Self {
+        self.entry.answer = answer;
+        self
+    }
+}
+
+async fn description() -> impl IntoResponse {
+    static TEXT: LazyLock<String> =
+        LazyLock::new(|| openapi::document(routes().map(|route| route.entry)).to_string());
+    ([(CONTENT_TYPE, "application/json")], TEXT.as_str())
 }
 
 async fn operate<O: Operation>(incoming: Incoming) -> Result<Reply, Refused>
@@ -68,25 +201,12 @@ where
     Ok(if is_reading { call.await } else { tokio::spawn(call).await.map_err(|_| stopping())? }?)
 }
 
-/// Anyone may ask, so it gives no detail.
-async fn health(State(api): State<Arc<Api>>) -> (StatusCode, Json<Value>) {
-    let Refusal { code, message } = if api.service.fault().is_some() {
-        Refusal::new(Code::StorageFault, "the store has failed; see the broker's log")
-    } else if api.service.stop.is_cancelled() {
-        stopping()
-    } else {
-        return (StatusCode::OK, Json(json!({"writable": true})));
-    };
-    let health = json!({"writable": false, "code": code, "message": message});
-    (StatusCode::SERVICE_UNAVAILABLE, Json(health))
-}
-
 async fn wrong_method(method: Method, uri: Uri) -> Refused {
     let message = format!("{} takes no {method}; the Allow header says what it takes", uri.path());
     Refused(StatusCode::METHOD_NOT_ALLOWED, Refusal::invalid(message))
 }
 
 async fn unknown_route(uri: Uri) -> Refused {
-    let message = format!("there is no route {}; routes look like /v1/queues/NAME", uri.path());
+    let message = format!("there is no route {}; /openapi.json lists them", uri.path());
     Refusal::new(Code::NotFound, message).into()
 }

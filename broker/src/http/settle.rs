@@ -6,6 +6,7 @@ use botq_protocol::{
     Refusal, Settle, Span, Token, When,
 };
 use botq_store::Charge;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -27,10 +28,11 @@ pub trait Verb: DeserializeOwned + 'static {
 macro_rules! verbs {
     ($($key:ident: $verb:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* } => $action:expr;)*) => {
         $(
-            #[derive(Deserialize)]
+            #[derive(Deserialize, JsonSchema)]
             #[serde(deny_unknown_fields, expecting = "an object")]
             pub struct $verb {
                 $($(#[$meta])* $field: $type,)*
+                /// A lock to make in the same round trip.
                 next: Option<Box<LockBody>>,
             }
 
@@ -43,7 +45,7 @@ macro_rules! verbs {
         )*
 
         /// One call of many: a token, and a verb with its body.
-        #[derive(Deserialize)]
+        #[derive(Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, expecting = "an object with a token")]
         struct Entry {
             token: Token,
@@ -105,20 +107,21 @@ verbs! {
     }));
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Many {
+pub struct Many {
     items: Items<Entry>,
     next: Option<Box<LockBody>>,
 }
 
-#[derive(Serialize)]
-struct Receipts {
+#[derive(Serialize, JsonSchema)]
+pub struct Receipts {
     items: Vec<Either<Receipt>>,
 }
 
-#[derive(Serialize)]
-struct WithNext<T> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}WithNext")]
+pub struct WithNext<T> {
     #[serde(flatten)]
     answer: T,
     #[serde(skip_serializing_if = "Option::is_none")]

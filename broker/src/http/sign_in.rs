@@ -3,10 +3,9 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::{ConnectInfo, FromRequest, Request, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::routing::post;
-use axum::{Json, Router};
 use botq_protocol::admin::UserSession;
 use botq_protocol::{Refusal, json, limits};
 use serde::Deserialize;
@@ -16,9 +15,9 @@ use serde_json::{Value, json};
 use super::reply::Refused;
 use super::{Api, PATIENCE, body};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct SignIn {
+pub struct SignIn {
     #[serde(default)]
     name: String,
     password: String,
@@ -26,14 +25,14 @@ struct SignIn {
     link: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct AskForReset {
+pub struct AskForReset {
     name: String,
 }
 
 /// A JSON body within the limit on requests before sign-in.
-struct Small<T>(T);
+pub struct Small<T>(T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Small<T> {
     type Rejection = Refused;
@@ -54,11 +53,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Small<T> {
     }
 }
 
-pub fn routes() -> Router<Arc<Api>> {
-    Router::new().route("/v1/sessions", post(sign_in)).route("/v1/resets", post(ask_for_reset))
-}
-
-async fn sign_in(
+pub async fn sign_in(
     State(api): State<Arc<Api>>,
     ConnectInfo(from): ConnectInfo<SocketAddr>,
     Small(SignIn { name, password, link }): Small<SignIn>,
@@ -70,7 +65,7 @@ async fn sign_in(
     }))
 }
 
-async fn ask_for_reset(
+pub async fn ask_for_reset(
     State(api): State<Arc<Api>>,
     ConnectInfo(from): ConnectInfo<SocketAddr>,
     Small(AskForReset { name }): Small<AskForReset>,

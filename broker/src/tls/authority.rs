@@ -2,7 +2,7 @@
 //! so the certificate can be renewed, or given other names, without a word to them.
 
 use std::collections::BTreeSet;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -17,6 +17,7 @@ use rustls::pki_types::ServerName;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Options;
+use crate::private_file::write_private;
 
 const CA_KEY_FILE: &str = "ca.key";
 /// The certificate and its key, in one file so that they are replaced together.
@@ -117,14 +118,4 @@ fn own_key(path: &Path) -> Result<KeyPair> {
             )
         }),
     }
-}
-
-fn write_private(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(std::io::Error::from)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,10 +1,9 @@
 //! A certificate and its key, from files.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use botq_client::tls::{read_certificates, read_pem};
+use botq_client::tls::{provider, read_certificates, read_pem};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{Error, ServerConfig};
@@ -20,7 +19,7 @@ pub fn load(certificate: &Path, key: &Path) -> Result<ServerConfig> {
             )
         })?;
     let (certificate, key) = (certificate.display(), key.display());
-    ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+    ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, secret)

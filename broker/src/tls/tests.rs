@@ -1,7 +1,7 @@
 use std::fs;
 use std::time::Duration;
 
-use botq_client::tls::read_certificates;
+use botq_client::tls::{provider, read_certificates};
 use rustls::RootCertStore;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
@@ -20,8 +20,7 @@ fn options(folder: &TempDir) -> Options {
 fn is_trusted(folder: &TempDir, authority: &Path, name: &str, now: Time) -> Result<bool> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(read_certificates(authority)?);
-    let provider = rustls::crypto::ring::default_provider().into();
-    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build()?;
+    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build()?;
     let chain = read_certificates(&folder.path().join("tls.pem"))?;
     let now = UnixTime::since_unix_epoch(Duration::from(now.since(Time(0))));
     Ok(verifier.verify_server_cert(&chain[0], &[], &name.try_into()?, &[], now).is_ok())

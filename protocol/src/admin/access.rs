@@ -41,6 +41,7 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// One user, with their grants.
     pub struct GetUser {
         pub name: String,
     }
@@ -83,6 +84,7 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// One token, without its text.
     pub struct GetToken {
         pub name: String,
     }

@@ -62,6 +62,7 @@ macro_rules! actions {
                 pub queue: String,
                 /// An empty list is refused, since leaving it out would select more.
                 #[serde(deserialize_with = "listed", skip_serializing_if = "Option::is_none")]
+                #[schemars(with = "Vec<u64>")]
                 pub ids: Option<Vec<u64>>,
                 /// With `ids`, it narrows them.
                 pub filter: Filter,

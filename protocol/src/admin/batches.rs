@@ -40,6 +40,7 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// One batch, with its counts.
     pub struct GetBatch {
         pub queue: String,
         pub batch: u32,

@@ -2,6 +2,7 @@ use super::Counts;
 use crate::Time;
 
 super::arguments! {
+    /// The broker's version and health, and totals over the queues that the caller may see.
     pub struct GetStatus {}
 }
 

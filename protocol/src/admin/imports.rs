@@ -54,6 +54,7 @@ super::arguments! {
         pub data_base64: String,
     }
 
+    /// How far an import has come.
     pub struct GetImport {
         pub queue: String,
         pub import: u32,

@@ -33,6 +33,7 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// A queue's settings and counts.
     pub struct GetQueue {
         pub queue: String,
     }
@@ -53,6 +54,7 @@ super::arguments! {
         pub until: Option<When>,
     }
 
+    /// Ends a pause.
     pub struct ResumeQueue {
         pub queue: String,
     }

@@ -9,6 +9,7 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// One view.
     pub struct GetView {
         pub name: String,
     }

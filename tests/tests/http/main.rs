@@ -3,8 +3,7 @@
 mod bad_input;
 mod caller;
 mod connections;
-#[cfg(unix)]
-mod manual;
+mod description;
 mod operations;
 mod resending;
 mod search;

@@ -1,12 +1,13 @@
 //! The two tokens that the data folder's owner finds in files.
 
-use std::io::{ErrorKind, Write as _};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::Context;
 use botq_protocol::admin::{Grant, Role};
 
 use super::account::{Account, Presented, Secret, TOKEN};
+use crate::private_file::write_private;
 use crate::service::shelf::Shelf;
 
 pub struct OwnerTokens {
@@ -39,23 +40,11 @@ pub async fn token(folder: &Path, tokens: &Shelf<Account>, role: Role) -> anyhow
         _ => {}
     }
     let (token, secret) = Secret::new(TOKEN, &name, None);
-    write_private(&path, folder, &token)
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    write_private(&path, &format!("{token}\n"))?;
     let first = || Account::new(&name, "botq", vec![Grant::everywhere(role)]);
     let account = known.as_deref().cloned().unwrap_or_else(first);
     let mut turn = tokens.turn().await;
     turn.put(&name, Account { secrets: vec![secret], ..account });
     turn.commit().await?;
     Ok(token)
-}
-
-fn write_private(path: &Path, folder: &Path, token: &str) -> std::io::Result<()> {
-    // A temporary file is readable by its owner alone, and keeps that when it is renamed.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{token}")?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    #[cfg(unix)]
-    std::fs::File::open(folder)?.sync_all()?;
-    Ok(())
 }
