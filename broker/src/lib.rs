@@ -16,6 +16,7 @@ mod agent;
 mod broker;
 pub mod cli;
 mod clock;
+mod console;
 pub mod cron;
 mod door;
 mod http;

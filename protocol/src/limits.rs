@@ -37,6 +37,8 @@ pub const WAIT: Span = Span::minutes(10);
 pub const RESEND_AGE: Span = Span::hours(24);
 pub const QUEUES: usize = 100_000;
 pub const LABELS_PER_QUEUE: usize = 64;
+/// The fields of the data that a queue's list shows in the console.
+pub const COLUMNS: usize = 32;
 pub const QUEUES_PER_LOCK: usize = 100;
 pub const CONNECTIONS: usize = 20_000;
 /// Unanswered requests on one connection. The broker reads no further until one is answered.

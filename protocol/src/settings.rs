@@ -33,19 +33,23 @@ impl Unique {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// What the queue is for.
     pub description: String,
     /// A role can be given on all the queues that have a label.
     pub labels: Vec<String>,
     /// Decides between the queues of one lock.
     pub priority: Priority,
+    /// When an item's key is taken.
     pub unique: Unique,
     /// All tries of an item, the first included.
     pub attempts: u32,
     /// The delay before the first retry. It doubles with each, up to `backoff_max`.
     pub backoff: Span,
+    /// The longest delay before a retry.
     pub backoff_max: Span,
-    /// For locks that name none.
+    /// How long a lock lasts, unless the bot asks otherwise.
     pub lease: Span,
+    /// What becomes of an item whose lease runs out.
     pub on_expiry: OnExpiry,
     /// How long renewals can keep one lock alive before the item goes to review.
     pub max_hold: Span,
@@ -63,6 +67,10 @@ pub struct Settings {
     pub stop_on_streak: Option<u32>,
     /// How long a stopped queue waits to let one item through. It reopens if that is completed.
     pub reopen_after: Option<Span>,
+    /// The saved view that the console opens the queue with.
+    pub default_view: Option<String>,
+    /// Fields of the data that the console shows as columns.
+    pub columns: Vec<String>,
 }
 
 impl Default for Settings {
@@ -85,6 +93,8 @@ impl Default for Settings {
             stop_on_lost_locks: None,
             stop_on_streak: None,
             reopen_after: None,
+            default_view: None,
+            columns: Vec::new(),
         }
     }
 }
@@ -165,6 +175,11 @@ impl Settings {
         Refusal::check_limit("the number of labels", self.labels.len(), limits::LABELS_PER_QUEUE)?;
         for label in &self.labels {
             check_label(label).map_err(|why| why.at(format_args!("setting labels")))?;
+        }
+        Refusal::check_limit("the number of columns", self.columns.len(), limits::COLUMNS)?;
+        for name in self.columns.iter().chain(&self.default_view) {
+            let what = "the size in bytes of a column's or view's name";
+            Refusal::check_limit(what, name.len(), limits::NAME_BYTES)?;
         }
         if self.backoff > self.backoff_max {
             return Err(Refusal::invalid(format!(

@@ -80,6 +80,8 @@ impl Running {
         _ = output.outcome(&json!({"url": url, "http_url": http_url}), &line);
         if let Some(link) = broker.first_user_link() {
             note(format!("To make the first user and sign in, open {link}"));
+        } else {
+            note(format!("The console is at {http_url}/console"));
         }
         Ok(Self { broker, _announcement: announcement.ok() })
     }

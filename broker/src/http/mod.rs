@@ -20,6 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use botq_protocol::Refusal;
+pub(crate) use reply::Refused;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
@@ -38,6 +39,7 @@ struct Api {
 pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     let bodies = body::Receiver::new(service.requests.clone());
     let routes = routes::all().with_state(Arc::new(Api { service: service.clone(), bodies }));
+    let routes = crate::console::beside(routes, &service);
     let connections = TaskTracker::new();
     while let Some((socket, pass)) =
         service.stop.run_until_cancelled(service.door.accept(&listener)).await

@@ -1,7 +1,8 @@
 //! Imports: a file is uploaded in parts, checked whole, and then loaded as a batch.
 
 use super::{FileFormat, ImportOptions};
-use crate::{Code, Refusal, Time};
+use crate::json::{self, Raw};
+use crate::{Code, Priority, Refusal, Time};
 
 crate::names! {
     pub enum ImportState {
@@ -68,6 +69,12 @@ super::arguments! {
         pub cursor: Option<String>,
     }
 
+    /// The items that the first ten rows of an ended import become, or in a dry run would.
+    pub struct PreviewImport {
+        pub queue: String,
+        pub import: u32,
+    }
+
     /// Deletes an import that has made no batch, and its file. Does nothing to any other.
     pub struct DiscardImport {
         pub queue: String,
@@ -121,6 +128,23 @@ super::replies! {
         /// Why it is rejected: `conflict` if the queue holds its key with other data.
         pub code: Option<Code>,
         pub reason: String,
+    }
+
+    pub struct ImportPreview {
+        /// Without the rows that cannot be read.
+        pub rows: Vec<PreviewRow>,
+    }
+
+    pub struct PreviewRow {
+        pub row: u64,
+        pub key: Option<String>,
+        pub priority: Priority,
+        pub tags: Vec<String>,
+        pub defer: Option<Time>,
+        #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub data: Option<Raw>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub data_base64: Option<String>,
     }
 
     pub struct Discarded {

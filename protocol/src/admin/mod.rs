@@ -188,6 +188,7 @@ macro_rules! for_each_operation {
             UploadPart -> ImportInfo, "import.upload", Bot, PUT "/v1/queues/{queue}/imports/{import}/parts/{part}";
             GetImport -> ImportInfo, "import.show", Viewer, GET "/v1/queues/{queue}/imports/{import}";
             ListImportRows -> ImportRows, "import.rows", Viewer, GET "/v1/queues/{queue}/imports/{import}/rows";
+            PreviewImport -> ImportPreview, "import.preview", Viewer, GET "/v1/queues/{queue}/imports/{import}/preview";
             DiscardImport -> Discarded, "import.discard", Bot, DELETE "/v1/queues/{queue}/imports/{import}";
             ExportItems -> Download, "item.export", Viewer, POST "/v1/queues/{queue}/export";
             ExportBatch -> Download, "batch.export", Viewer, POST "/v1/queues/{queue}/batches/{batch}/export";

@@ -25,7 +25,7 @@ pub struct Demo {
     /// Where clients connect [default: 127.0.0.1:7433, or another port if that is taken]
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
     listen: Option<SocketAddr>,
-    /// Where the HTTP API is served [default: 127.0.0.1:7434, or another port if that is taken]
+    /// Where the console and the HTTP API are served [default: 127.0.0.1:7434, or another port if that is taken]
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
     http: Option<SocketAddr>,
 }
@@ -59,7 +59,7 @@ async fn perform(running: &Running, folder: &TempDir, output: Output) -> Result<
     let admin = Client::connect(admin).await?;
     office::furnish(&admin).await?;
     note(format!(
-        "Bots are working on `invoices` and `emails`; `reports` waits for you.\n\
+        "Bots are working on `invoices`, `emails` and `payments`; `reports` waits for you.\n\
          Try, in another terminal:\n{}  \
          botq admin item list invoices --state failed\n  \
          botq admin item show invoices 1\n  \

@@ -1,7 +1,8 @@
-//! The demo's made-up work: invoices to book, emails about them, and reports that nobody writes.
+//! The demo's made-up work: invoices to book, emails about them, payments to a bank that is down now
+//! and then, and reports that nobody writes.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use botq_client::{Client, Config, Failed, Item, Outcome};
@@ -23,12 +24,13 @@ struct Invoice {
 
 /// Makes the queues, and their first items.
 pub async fn furnish(admin: &Client) -> Result<()> {
-    for (queue, description) in [
-        ("invoices", "Supplier invoices to book"),
-        ("emails", "Confirmations to send"),
-        ("reports", "Has no bot; work it yourself"),
+    for (queue, description, mut settings) in [
+        ("invoices", "Supplier invoices to book", json!({"columns": ["supplier", "amount"]})),
+        ("emails", "Confirmations to send", json!({})),
+        ("payments", "Transfers to the bank", json!({"stop_on_streak": 5, "reopen_after": "20s"})),
+        ("reports", "Has no bot; work it yourself", json!({})),
     ] {
-        let settings = json!({"description": description, "backoff": "3s"});
+        (settings["description"], settings["backoff"]) = (description.into(), "3s".into());
         let settings = serde_json::from_value(settings)?;
         admin.call(CreateQueue { queue: queue.into(), settings }).await?;
     }
@@ -42,16 +44,19 @@ pub async fn furnish(admin: &Client) -> Result<()> {
 /// Runs the bots until it is dropped.
 pub async fn run(config: &Config) -> Result<()> {
     let connect = async |name: &str| Client::connect(config.clone().bot(name)).await;
-    let (inbox, booker, mailer) =
-        tokio::try_join!(connect("inbox"), connect("booker"), connect("mailer"))?;
+    let (inbox, booker, mailer, payer) =
+        tokio::try_join!(connect("inbox"), connect("booker"), connect("mailer"), connect("payer"))?;
     let work = |client: &Client, queue| client.worker(queue).shutdown(std::future::pending());
     let booking =
         work(&booker, "invoices").concurrency(4).run(async |item| book(&booker, item).await);
     let mailing = work(&mailer, "emails").run(mail);
+    let start = Instant::now();
+    let paying = work(&payer, "payments").run(async |_| pay(start).await);
     tokio::try_join!(
         until_deleted(receive(&inbox)),
         until_deleted(async { Ok(booking.await?) }),
         until_deleted(async { Ok(mailing.await?) }),
+        until_deleted(async { Ok(paying.await?) }),
     )?;
     Ok(())
 }
@@ -76,7 +81,8 @@ fn invoice(number: u64) -> Result<NewItem> {
 
 async fn receive(client: &Client) -> Result<()> {
     for number in FIRST_INVOICES + 1.. {
-        take_a_while(50..400).await;
+        // The post comes in waves, so that the charts have a shape.
+        take_a_while(50..300 + number / 100 % 7 * 120).await;
         client.add("invoices", invoice(number)?).await?;
     }
     Ok(())
@@ -94,6 +100,11 @@ async fn book(client: &Client, item: Item) -> Result<Outcome, Failed> {
     // The key keeps a repeated attempt from sending a second email.
     let email = NewItem::json(&json!({"to": supplier, "invoice": number}))?;
     client.add("emails", email.key(number.to_string())).await?;
+    if number % 4 == 0 {
+        client
+            .add("payments", NewItem::new(item.data.clone()).key(format!("PAY-{number:05}")))
+            .await?;
+    }
     Ok(match number % 11 {
         3 => Outcome::warning(r#"{"note": "booked without a VAT number"}"#),
         _ => Outcome::json(&json!({"entry": format!("L-{number:05}")}))?,
@@ -103,6 +114,15 @@ async fn book(client: &Client, item: Item) -> Result<Outcome, Failed> {
 async fn mail(_: Item) -> Result<Outcome, Failed> {
     take_a_while(40..200).await;
     Ok(if random_bool(0.05) { Outcome::defer(Span::seconds(15)) } else { ().into() })
+}
+
+/// The bank is down for one minute in four, which trips the queue's emergency stop.
+async fn pay(start: Instant) -> Result<Outcome, Failed> {
+    take_a_while(100..500).await;
+    if start.elapsed().as_secs() / 60 % 4 == 1 {
+        return Err(Failed::system("the bank answered 503 Service Unavailable"));
+    }
+    Ok(().into())
 }
 
 async fn take_a_while(millis: Range<u64>) {

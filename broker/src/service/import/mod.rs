@@ -3,6 +3,7 @@
 //! earlier imports whole.
 
 mod job;
+mod preview;
 mod repeats;
 
 use std::io::{Read, Seek, SeekFrom};

@@ -1,0 +1,42 @@
+//! What keeps other sites out of a signed-in browser's console.
+
+use axum::http::header::{self, HeaderName};
+use axum::http::{HeaderMap, HeaderValue, Method};
+use axum::response::Response;
+use botq_protocol::{Code, Refusal};
+
+const POLICY: &str = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; \
+                      frame-src 'none'; frame-ancestors 'none'";
+
+pub async fn add_headers(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_FRAME_OPTIONS, "DENY"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+        (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// `SameSite` is not enough: another port or a sibling host is the same site.
+pub fn check_origin(method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
+    let is_own = match (header(headers, "Sec-Fetch-Site"), header(headers, "Origin")) {
+        (Some("none"), _) | (None, None) => method == Method::GET,
+        (Some(site), _) => site == "same-origin",
+        (None, Some(origin)) => {
+            origin.split_once("://").is_some_and(|(_, host)| Some(host) == header(headers, "Host"))
+        }
+    };
+    let message = "this request came from another site, so nothing was done; use the console's \
+                   own pages, or the HTTP API with a token";
+    is_own.then_some(()).ok_or_else(|| Refusal::new(Code::Forbidden, message))
+}
