@@ -17,11 +17,12 @@ function moveTab(by) {
 }
 
 const KEYS = {
-  "/": () => document.querySelector("main input[type=search]")?.focus(),
+  "/": () => document.querySelector("main input[type=search]:not([name=id])")?.focus(),
   j: () => moveRow(1),
   k: () => moveRow(-1),
   x: () => row()?.querySelector("input[data-row]")?.click(),
   a: () => selectPage(true),
+  b: () => document.querySelector(".bulk [data-opens]")?.focus(),
   "[": () => moveTab(-1),
   "]": () => moveTab(1),
   n: () => document.querySelector("a[rel=next]")?.click(),
