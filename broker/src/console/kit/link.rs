@@ -51,12 +51,6 @@ impl Link {
         link
     }
 
-    pub fn with_all<'a>(&self, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let mut link = self.clone();
-        link.query.extend(pairs.into_iter().map(|(name, value)| (name.into(), value.into())));
-        link
-    }
-
     pub fn without(&self, name: &str) -> Self {
         let mut link = self.clone();
         link.query.retain(|(other, _)| other != name);
