@@ -4,7 +4,6 @@
 could name another machine.
 """
 
-import copy
 import json
 import os
 import re
@@ -107,9 +106,10 @@ def exercise(operation, broker) -> list[int]:
     fitting, statuses = furnish(broker), []
 
     def send(case, fields: dict[str, Any]) -> None:
-        case = copy.copy(case)
-        case.query, case.body = replaced(case.query, fields), replaced(case.body, fields)
-        case.path_parameters = replaced(case.path_parameters, fields)
+        parts = {part: getattr(case, part) for part in ["path_parameters", "query", "body"]}
+        case = operation.Case(
+            headers=case.headers, media_type=case.media_type, **replaced(parts, fields)
+        )
         headers = {"Authorization": f"Bearer {broker.admin_token}"}
         response = case.call(broker.http_url, session, headers, timeout=60)
         statuses.append(response.status_code)
