@@ -3,7 +3,10 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{CompletionKind, Failure, Headers, Priority, Refusal, Span, State, Time, Token, When};
+use crate::{
+    Attachments, CompletionKind, Conclusion, Context, Failure, Flow, Headers, Priority, Refusal,
+    Span, State, Time, Token, When,
+};
 
 crate::archived! {
     /// Adds items to a queue.
@@ -29,6 +32,7 @@ crate::archived! {
         pub status: Option<String>,
         /// Only a bot that holds this label gets the item.
         pub label: Option<String>,
+        pub flow: Option<Box<Flow>>,
     }
 
     /// What became of one item of an [`Add`].
@@ -49,7 +53,7 @@ crate::archived! {
         pub max: u32,
         /// How long to wait if there is nothing to hand out.
         pub wait: Span,
-        /// The queue's `lease` setting if absent.
+        /// The `lease` setting of the step or queue if absent.
         pub lease: Option<Span>,
         pub key: Option<String>,
         pub id: Option<u64>,
@@ -57,6 +61,11 @@ crate::archived! {
         pub tags: Option<String>,
         /// The caller's run, which counts the outcomes and loses the locks if it ends with them.
         pub run: Option<u64>,
+        /// Only items at one of these steps. Any if empty.
+        pub steps: Vec<String>,
+        /// The locks use no attempt and count no work time until [`Action::Start`]. Until then they
+        /// can only be extended, updated, released or deferred, and one that is lost does no harm.
+        pub reserve: bool,
     }
 
     /// The answer to a [`Lock`]: items, or the reason why there are none.
@@ -85,6 +94,8 @@ crate::archived! {
         pub status: Option<String>,
         pub last_failure: Option<Box<Failure>>,
         pub lease_ends: Time,
+        /// Absent if it would be empty.
+        pub context: Option<Box<Context>>,
     }
 
     /// The holders' calls on any number of locks. Each succeeds or is refused on its own.
@@ -104,6 +115,12 @@ crate::archived! {
         /// A new lease from now; as long as the last one if absent.
         Extend(Option<Span>),
         Update(Box<Update>),
+        /// Begins the attempt of a reservation, with a new lease. Does nothing to any other lock.
+        Start,
+        /// Keeps the lock.
+        Attach(Box<Attachments>),
+        /// Any outcome, with follow-ups and attachments. [`End`](crate::End) makes it.
+        Conclude(Box<Conclusion>),
     }
 
     #[derive(Default)]
@@ -217,6 +234,8 @@ impl Lock {
             id: None,
             tags: None,
             run: None,
+            steps: Vec::new(),
+            reserve: false,
         }
     }
 
@@ -261,6 +280,19 @@ impl Lock {
         self.run = Some(run);
         self
     }
+
+    /// Adds to the steps that it is for.
+    #[must_use]
+    pub fn step(mut self, step: impl Into<String>) -> Self {
+        self.steps.push(step.into());
+        self
+    }
+
+    #[must_use]
+    pub fn reserve(mut self) -> Self {
+        self.reserve = true;
+        self
+    }
 }
 
 impl LockedItem {
@@ -270,7 +302,8 @@ impl LockedItem {
         let reason = self.last_failure.iter().map(|failure| &failure.reason);
         let texts =
             self.key.iter().chain(&self.tags).chain(headers).chain(&self.status).chain(reason);
-        160 + self.data.len() + texts.map(|text| text.len() + 16).sum::<usize>()
+        let context = self.context.as_ref().map_or(0, |context| context.size());
+        168 + context + self.data.len() + texts.map(|text| text.len() + 16).sum::<usize>()
     }
 }
 
@@ -282,6 +315,6 @@ impl Action {
 
     /// Whether this is an outcome, as against a call that keeps the lock.
     pub fn ends_lock(&self) -> bool {
-        !matches!(self, Self::Extend(_) | Self::Update(_))
+        !matches!(self, Self::Extend(_) | Self::Update(_) | Self::Start | Self::Attach(_))
     }
 }

@@ -100,3 +100,24 @@ pub mod headers {
         }
     }
 }
+
+/// For `#[serde(with)]`: as [`headers`], where they can be absent.
+pub mod optional_headers {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::Headers;
+
+    #[derive(Deserialize)]
+    struct Given(#[serde(with = "super::headers")] Headers);
+
+    pub fn serialize<S: Serializer>(headers: &Option<Headers>, out: S) -> Result<S::Ok, S::Error> {
+        match headers {
+            Some(headers) => super::headers::serialize(headers, out),
+            None => out.serialize_none(),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Headers>, D::Error> {
+        Ok(Option::<Given>::deserialize(input)?.map(|given| given.0))
+    }
+}

@@ -1,12 +1,18 @@
 use crate::{Refusal, limits};
 
-/// Labels are compared exactly, and typed in lists, so they hold nothing that is easy to overlook.
 pub fn check_label(label: &str) -> Result<(), Refusal> {
-    Refusal::check_limit("a label's size in bytes", label.len(), limits::NAME_BYTES)?;
+    check_word("label", label)
+}
+
+/// For names that are compared exactly, and typed in lists: they hold nothing that is easy to overlook.
+pub fn check_word(noun: &str, word: &str) -> Result<(), Refusal> {
+    if word.len() > limits::NAME_BYTES {
+        Refusal::check_limit(&format!("a {noun}'s size in bytes"), word.len(), limits::NAME_BYTES)?;
+    }
     let is_odd = |letter: char| letter.is_control() || letter == ',';
-    if label.is_empty() || label.trim() != label || label.contains(is_odd) {
+    if word.is_empty() || word.trim() != word || word.contains(is_odd) {
         return Err(Refusal::invalid(format!(
-            "{label:?} cannot be a label: give some text, without commas, control characters or \
+            "{word:?} cannot be a {noun}: give some text, without commas, control characters or \
              spaces at its ends"
         )));
     }

@@ -5,6 +5,7 @@
 
 pub mod admin;
 mod calls;
+mod flow;
 mod frame;
 mod item;
 pub mod json;
@@ -14,18 +15,23 @@ mod message;
 mod refusal;
 mod schema;
 mod settings;
+mod steps;
 mod time;
 mod token;
+mod transitions;
 
 pub use calls::*;
+pub use flow::*;
 pub use frame::{Frame, FrameCodec, HEADER_BYTES, Header, VERSION};
 pub use item::*;
-pub use label::check_label;
+pub use label::{check_label, check_word};
 pub use message::{AdminCall, Hello, Message, Reply, Request, Welcome};
 pub use refusal::{Code, Refusal};
 pub use settings::{OnExpiry, Settings, SettingsPatch, StopCause, Unique};
+pub use steps::{OnApprovalTimeout, Rate, Share, Step};
 pub use time::{Span, Time, When};
 pub use token::Token;
+pub use transitions::{Cause, Standing, TRANSITIONS, Transition};
 
 /// The binary protocol's default port.
 pub const DEFAULT_PORT: u16 = 7433;

@@ -5,13 +5,14 @@ use crate::Span;
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-/// An item's data, and likewise its result.
+/// An item's data, and likewise its result and each of its files.
 pub const DATA_BYTES: usize = 8 * MIB;
 /// A request or a reply, without its header.
 pub const FRAME_BYTES: usize = 32 * MIB;
 /// A request before sign-in.
 pub const HELLO_BYTES: usize = 4 * KIB;
 pub const ITEMS_PER_CALL: usize = 10_000;
+/// A key, and likewise the name of a group.
 pub const KEY_BYTES: usize = KIB;
 pub const TAG_BYTES: usize = 256;
 pub const TAGS_PER_ITEM: usize = 64;
@@ -31,6 +32,17 @@ pub const PART_BYTES: usize = 512 * KIB;
 pub const BATCHES: usize = 100_000;
 /// A queue's imports that have made no batch yet, or never will.
 pub const STAGED_IMPORTS: usize = 1000;
+pub const STEPS: usize = 32;
+/// The results of all the steps that an item has behind it, which are handed out with it.
+pub const EARLIER_RESULTS_BYTES: usize = 8 * MIB;
+pub const APPROVERS: usize = 64;
+pub const SCHEMA_BYTES: usize = 64 * KIB;
+/// In one outcome.
+pub const FOLLOW_UPS: usize = 1000;
+/// An item's reports, signals and files, over all of its attempts.
+pub const ATTACHMENTS: usize = 1000;
+/// The different names among an item's reports.
+pub const REPORTS: usize = 64;
 pub const LEASE: Span = Span::days(7);
 pub const WAIT: Span = Span::minutes(10);
 /// How long after its first sending a request can be sent again.

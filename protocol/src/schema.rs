@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use crate::admin::{DateOrder, Filter};
-use crate::{Settings, Span, Time, Token, When};
+use crate::{Rate, Settings, Share, Span, Time, Token, When};
 
 macro_rules! texts {
     ($($name:ident $schema:tt)*) => {$(
@@ -34,6 +34,8 @@ texts! {
         "description": "An RFC 3339 time, or a span from now such as `30s`.",
         "examples": ["30s", "2027-03-09T14:30:00Z"],
     }
+    Share { "type": "string", "description": "A percentage.", "examples": ["5%"] }
+    Rate { "type": "string", "description": "A count per span.", "examples": ["100/1m"] }
     Token {
         "type": "string",
         "description": "Proof of one lock on one item.",

@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Priority, Refusal, Span, State, check_label, limits};
+use crate::{
+    OnApprovalTimeout, Priority, Rate, Refusal, Share, Span, State, Step, check_label, limits,
+};
 
 /// Some of the [`Settings`], by name. `null` puts one back to its default.
 pub type SettingsPatch = serde_json::Map<String, Value>;
@@ -67,6 +69,24 @@ pub struct Settings {
     pub stop_on_streak: Option<u32>,
     /// How long a stopped queue waits to let one item through. It reopens if that is completed.
     pub reopen_after: Option<Span>,
+    /// In order. A name alone stands for a step with no settings of its own. While the queue has
+    /// unfinished items, steps can be added at the end, but not renamed, moved or removed.
+    pub steps: Vec<Step>,
+    /// If false, a lost lock, a system failure or an unlock sends the item to review.
+    pub repeatable: bool,
+    /// The users, or mail addresses, that are mailed when a bot asks for approval.
+    pub approvers: Vec<String>,
+    /// How long an approval waits for its answer. For ever if absent.
+    pub approval_timeout: Option<Span>,
+    pub on_approval_timeout: OnApprovalTimeout,
+    /// This share of the items that bots complete goes to review, at random.
+    pub sample: Option<Share>,
+    /// How many items can be locked at once.
+    pub max_locked: Option<u32>,
+    /// How many items can be handed out per span of time.
+    pub max_rate: Option<Rate>,
+    /// A JSON Schema that new and changed data must fit. It cannot refer to files or URLs.
+    pub schema: Option<Value>,
     /// The saved view that the console opens the queue with.
     pub default_view: Option<String>,
     /// Fields of the data that the console shows as columns.
@@ -93,6 +113,15 @@ impl Default for Settings {
             stop_on_lost_locks: None,
             stop_on_streak: None,
             reopen_after: None,
+            steps: Vec::new(),
+            repeatable: true,
+            approvers: Vec::new(),
+            approval_timeout: None,
+            on_approval_timeout: OnApprovalTimeout::Fail,
+            sample: None,
+            max_locked: None,
+            max_rate: None,
+            schema: None,
             default_view: None,
             columns: Vec::new(),
         }
@@ -108,6 +137,10 @@ impl Settings {
             if !(value.is_null() && fields.remove(name).is_some()) {
                 fields.insert(name.clone(), value.clone());
             }
+        }
+        let steps = fields.get_mut("steps").and_then(Value::as_array_mut);
+        for step in steps.into_iter().flatten().filter(|step| step.is_string()) {
+            *step = serde_json::json!({"name": step.take()});
         }
         let settings: Self = serde_path_to_error::deserialize(Value::Object(fields))
             .map_err(|error| Refusal::invalid(format!("setting {error}")))?;
@@ -162,7 +195,11 @@ impl Settings {
             return Err(Refusal::invalid(format!("setting {name}: must be above zero")));
         }
         let thresholds = StopCause::ALL.iter().map(|&cause| (cause.into(), self.threshold(cause)));
-        let mut optional = thresholds.chain([("reopen_after", self.reopen_after.map(|it| it.0))]);
+        let mut optional = thresholds.chain([
+            ("reopen_after", self.reopen_after.map(|it| it.0)),
+            ("approval_timeout", self.approval_timeout.map(|it| it.0)),
+            ("max_locked", self.max_locked.map(u64::from)),
+        ]);
         if let Some((name, _)) = optional.find(|(_, value)| *value == Some(0)) {
             let message = format!("setting {name}: must be above zero; null turns it off");
             return Err(Refusal::invalid(message));
@@ -187,6 +224,23 @@ impl Settings {
                 self.backoff, self.backoff_max
             )));
         }
-        Ok(())
+        self.check_flow()
+    }
+
+    fn check_flow(&self) -> Result<(), Refusal> {
+        Refusal::check_limit("the number of steps", self.steps.len(), limits::STEPS)?;
+        for (index, step) in self.steps.iter().enumerate() {
+            let checked = step.check(&self.steps[..index]);
+            checked.map_err(|why| why.at(format_args!("setting steps[{index}]")))?;
+        }
+        Refusal::check_limit("the number of approvers", self.approvers.len(), limits::APPROVERS)?;
+        for approver in &self.approvers {
+            let checked = crate::check_word("user name or address", approver);
+            checked.map_err(|why| why.at("setting approvers"))?;
+        }
+        let per = self.max_rate.map_or(Span::ZERO, |rate| rate.per);
+        Refusal::check_limit("the span of max_rate", per, Span::days(365))?;
+        let schema = self.schema.as_ref().map_or(0, |schema| schema.to_string().len());
+        Refusal::check_limit("the schema's size in bytes", schema, limits::SCHEMA_BYTES)
     }
 }

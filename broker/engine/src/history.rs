@@ -184,6 +184,8 @@ fn entry(event: &str, at: Time) -> HistoryEntry {
         reason: None,
         count: None,
         comment: None,
+        step: None,
+        name: None,
     }
 }
 

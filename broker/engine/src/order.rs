@@ -86,6 +86,7 @@ impl Job {
             skipped: 0,
             skips,
             deleted_batch_files,
+            added_ids: Vec::new(),
         };
         Self {
             order: Arc::new(order),
@@ -163,6 +164,7 @@ impl Order {
             Verb::Resolve => is_stuck || state == Dropped,
             Verb::Edit | Verb::Erase => state != Locked,
             Verb::Delete => !state.is_open(),
+            _ => false,
         }
     }
 

@@ -89,5 +89,6 @@ pub fn item(choices: &mut Choices, now: Time) -> NewItem {
         defer: choices.maybe(5, |choices| when(choices, now)),
         status: choices.maybe(8, text),
         label: choices.maybe(4, label),
+        flow: None,
     }
 }

@@ -114,6 +114,7 @@ fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {
         defer: item.defer,
         status: item.status,
         label: item.label,
+        flow: None,
     })
 }
 

@@ -51,6 +51,12 @@ perform! {
         attempts_left: edit.attempts_left,
         ..Particulars::default()
     };
+    ApproveItems: Approve, |_| Particulars::default();
+    RejectItems: Reject, |_| Particulars::default();
+    JudgeItems: Verdict, |_| Particulars::default();
+    HandOverItems: Manual, |_| Particulars::default();
+    PassItems: Pass, |_| Particulars::default();
+    ReprocessItems: Reprocess, |_| Particulars::default();
     DeleteItems: Delete, |_| Particulars::default();
     EraseItems: Erase, |erase| Particulars { fields: erase.fields, ..Particulars::default() };
 }

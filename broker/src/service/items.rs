@@ -1,7 +1,7 @@
 //! Showing one item, from a snapshot.
 
 use botq_engine::{page_of, slot_of};
-use botq_protocol::admin::{GetItem, ItemInfo};
+use botq_protocol::admin::{GetItem, ItemFile, ItemInfo, ReadItemFile};
 use botq_protocol::{Code, Refusal};
 
 use super::{Call, Perform, Service, item_info};
@@ -25,5 +25,11 @@ impl Perform<GetItem> for Service {
         info.await?.ok_or_else(|| {
             Refusal::new(Code::NotFound, format!("the queue {queue:?} has no item {id}"))
         })
+    }
+}
+
+impl Perform<ReadItemFile> for Service {
+    async fn perform(&self, _: Call<'_>, read: ReadItemFile) -> Result<ItemFile, Refusal> {
+        Err(Refusal::new(Code::NotFound, format!("item {} has no file {}", read.id, read.file)))
     }
 }

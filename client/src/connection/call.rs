@@ -160,7 +160,7 @@ pub(crate) fn action_bytes(action: &Action) -> usize {
             let texts = update.status.iter().chain(update.tags.iter().flatten());
             (update.data.as_ref(), text_bytes(texts))
         }
-        Action::Defer(_) | Action::Release | Action::Extend(_) => (None, 0),
+        _ => (None, 0),
     };
     ENTRY_BYTES + data.map_or(0, |data| data.len()) + texts
 }

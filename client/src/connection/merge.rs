@@ -144,7 +144,8 @@ impl Bundle {
 }
 
 fn selects_alike(one: &Lock, other: &Lock) -> bool {
-    let Lock { queues, max: _, wait: _, lease, key, id, tags, run } = one;
-    (queues, lease, key, id, tags, run)
-        == (&other.queues, &other.lease, &other.key, &other.id, &other.tags, &other.run)
+    let Lock { queues, max: _, wait: _, lease, key, id, tags, run, steps, reserve } = one;
+    (steps, reserve) == (&other.steps, &other.reserve)
+        && (queues, lease, key, id, tags, run)
+            == (&other.queues, &other.lease, &other.key, &other.id, &other.tags, &other.run)
 }

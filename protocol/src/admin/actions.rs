@@ -4,11 +4,21 @@ use serde::{Deserialize, Deserializer};
 
 use super::Filter;
 use crate::json::{self, Raw};
-use crate::{Priority, When};
+use crate::{Headers, Priority, When};
 
 crate::names! {
     /// An operator's action.
-    pub enum Verb { Unlock, Abort, Fail, Defer, Cancel, Retry, Resolve, Drop, Edit, Delete, Erase }
+    pub enum Verb {
+        Unlock, Abort, Fail, Defer, Cancel, Retry, Resolve, Drop, Edit, Delete, Erase,
+        Approve, Reject, Verdict, Manual, Pass, Reprocess,
+    }
+
+    /// What a person makes of a sampled item.
+    pub enum SampleVerdict { Right, Wrong }
+
+    /// The step at which a retried item goes on.
+    #[derive(Default)]
+    pub enum RetryFrom { #[default] Failed, First }
 
     /// Why an action left an item as it was.
     pub enum SkipReason {
@@ -24,6 +34,14 @@ crate::names! {
         Erased,
         /// It has none of the fields to be erased.
         NoSuchField,
+        /// A reprocessing of it, or of its original, is under way.
+        BeingReprocessed,
+        /// It is a reprocessing that has ended, which can be reprocessed but not reopened.
+        IsReprocessing,
+        /// Its follow-ups are still on their way.
+        Delivering,
+        /// The data would not fit the queue's schema, or the result would pass a limit.
+        Invalid,
     }
 }
 
@@ -116,17 +134,64 @@ actions! {
     /// Withdraws pending, deferred, review, failed and dropped items.
     CancelItems {}
 
-    /// Gives failed and interrupted items one more attempt: all of the selection, or none.
-    RetryItems {}
+    /// Gives failed, interrupted and manual items one more attempt: all of the selection, or none.
+    RetryItems {
+        /// `failed` if absent. `first` forgets the earlier steps' results, and any approval.
+        pub from: Option<RetryFrom>,
+        /// The names of reports to take from the items, and from the statistics.
+        pub reset_reports: Vec<String>,
+    }
 
-    /// Completes failed, dropped and interrupted items by hand.
+    /// Makes items that wait for approval pending again, as approved.
+    ApproveItems {}
+
+    /// Drops items that wait for approval.
+    RejectItems {
+        pub reason: Option<String>,
+    }
+
+    /// Completes sampled items as right, or fails them as wrong.
+    JudgeItems {
+        /// Required.
+        pub verdict: Option<SampleVerdict>,
+        /// What is wrong.
+        pub reason: Option<String>,
+    }
+
+    /// Moves failed items to review, as manual work.
+    HandOverItems {
+        pub reason: Option<String>,
+    }
+
+    /// Takes the step of failed, interrupted and manual items as done. After the last, they are completed.
+    PassItems {
+        #[serde(deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub result: Option<Raw>,
+        pub result_base64: Option<String>,
+    }
+
+    /// Runs failed items, or ended reprocessings of them, again as new items that start at the
+    /// first step. Absent fields are copied.
+    ReprocessItems {
+        /// For one item, named by its id. An empty key leaves the key out, for any number.
+        pub key: Option<String>,
+        #[serde(deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+        pub data: Option<Raw>,
+        pub data_base64: Option<String>,
+        /// Replaces all of the headers.
+        #[serde(with = "json::optional_headers", skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<json::headers::Object>")]
+        pub headers: Option<Headers>,
+    }
+
+    /// Completes failed, dropped, interrupted and manual items by hand.
     ResolveItems {
         #[serde(deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
         pub result: Option<Raw>,
         pub result_base64: Option<String>,
     }
 
-    /// Gives up failed and interrupted items for good.
+    /// Gives up failed, interrupted and manual items for good.
     DropItems {}
 
     /// Changes items that are not locked. Absent fields stay as they are.
@@ -172,6 +237,8 @@ super::replies! {
         pub skips: Vec<Skip>,
         /// The first 100 batches whose imported files an erasure deleted.
         pub deleted_batch_files: Vec<u32>,
+        /// The first 100 items that a reprocessing added, in the order of `changed_ids`.
+        pub added_ids: Vec<u64>,
     }
 
     /// The items that were skipped for one reason.

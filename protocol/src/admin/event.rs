@@ -15,7 +15,7 @@ crate::names! {
         QueueReopened, QueueDrained,
         BatchOpened, BatchSealed, BatchFinished, BatchClosed,
         ItemAdded, ItemCompleted, ItemFailed, ItemReview, ItemLockLost, ItemLate, ItemExpired,
-        ItemSignal, ApprovalAsked,
+        ItemSignal, ApprovalAsked, FollowUpRefused,
         ImportFinished, ExportFinished,
         MonitorRaised, MonitorCleared,
         Schedule, ChainCut,

@@ -62,7 +62,15 @@ filters! {
     priority "priority" "PRIORITY",
     /// A batch's number; commas mean "or"
     batch "batch" "BATCH",
-    /// Of the completion, failure or review, such as warning or business; commas mean "or"
+    /// The id of the item that it follows up, succeeds or reprocesses, such as 7 or invoices/7
+    parent "parent" "ID",
+    /// The step that it is at, or ended at; commas mean "or"
+    step "step" "STEP",
+    /// true or false: whether it was unfinished at its due time
+    late "late" "BOOL",
+    /// true or false: whether it is an original that has been reprocessed
+    reprocessed "reprocessed" "BOOL",
+    /// Of the completion, failure or review, such as warning, business or approval; commas mean "or"
     kind "kind" "KIND",
     /// Part of the key, in any case
     key_contains "key-contains" "TEXT",
@@ -163,6 +171,7 @@ impl TryFrom<String> for Name {
 enum Typed {
     Text(String),
     Number(u64),
+    Flag(bool),
     Other(de::IgnoredAny),
 }
 
@@ -181,6 +190,7 @@ impl<'de> Visitor<'de> for Filter {
                 }
                 Some(Typed::Text(text)) => self.set(&name, Some(text)),
                 Some(Typed::Number(number)) => self.set(&name, Some(number.to_string())),
+                Some(Typed::Flag(flag)) => self.set(&name, Some(flag.to_string())),
                 Some(Typed::Other(_)) => Err(Refusal::invalid("give it once, as text").at(name)),
             };
             outcome.map_err(de::Error::custom)?;

@@ -1,7 +1,8 @@
 use bytes::Bytes;
 
+use super::{ChildInfo, FileInfo, ParentInfo, SampleVerdict, StepInfo, Verb};
 use crate::json::{self, Raw};
-use crate::{Failure, Headers, Priority, Refusal, State, Time};
+use crate::{Approval, Failure, Headers, Priority, Refusal, Report, State, Time};
 
 super::arguments! {
     /// One item, with its history.
@@ -60,6 +61,56 @@ super::replies! {
         pub finished: Option<Time>,
         pub deferred_until: Option<Time>,
         pub lease_ends: Option<Time>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub batch: Option<u32>,
+        /// The step that it is at, or ended at.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub step: Option<String>,
+        /// Whether its lock is a reservation that has not been started.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub reserved: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub group: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub due: Option<Time>,
+        /// Whether it was unfinished at its `due` time.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub late: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub expires: Option<Time>,
+        /// Whether `expires` cancelled it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub expired: bool,
+        /// Whether a bot cancelled it in favour of a successor.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub returned: bool,
+        /// What it waits for in review, in the words of whoever sent it there.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub review_reason: Option<String>,
+        /// When its wait for approval runs out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub answer_by: Option<Time>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub approval: Option<Approval>,
+        /// If it was sampled, and has been judged.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub verdict: Option<SampleVerdict>,
+        /// Whether it is an original that has been reprocessed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub reprocessed: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub reports: Vec<Report>,
+        /// The actions that its state allows. Not in lists, as none of the following are.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub allowed: Vec<Verb>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub earlier_steps: Vec<StepInfo>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub parent: Option<ParentInfo>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub children: Vec<ChildInfo>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub files: Vec<FileInfo>,
         /// The data as added, if it has been changed since. Not in lists.
         #[serde(default, deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
         pub original_data: Option<Raw>,
@@ -72,7 +123,9 @@ super::replies! {
 
     /// One lock from start to end, or one other thing that happened to an item.
     pub struct HistoryEntry {
-        /// `added`, `attempt`, `updated`, `late_outcome`, `folded`, or the name of an action.
+        /// `added`, `attempt`, `reservation` (one never started), `updated`, `late_outcome`,
+        /// `folded`, `report`, `signal`, `file`, `late`, `expired`, `unanswered`, or the name of
+        /// an action.
         pub event: String,
         pub at: Time,
         /// The bot or person.
@@ -82,14 +135,21 @@ super::replies! {
         pub attempt: Option<u32>,
         pub ended: Option<Time>,
         /// `ok`, `warning`, `system`, `business`, `deferred`, `released`, `expired`,
-        /// `held_too_long`, `abandoned`, `unlocked` or `aborted`.
+        /// `held_too_long`, `abandoned`, `unlocked`, `aborted`, `lapsed` (a reservation),
+        /// `asked_approval`, `manual` or `returned`. Of a verdict, `right` or `wrong`.
         pub outcome: Option<String>,
-        /// A failure's reason, or what was changed.
+        /// The reason given, a report's value, a signal's message, or what was changed.
         pub reason: Option<String>,
         /// An attempt's renewals, or how many locks a `folded` entry stands for.
         pub count: Option<u64>,
         /// What the person said of their action.
         pub comment: Option<String>,
+        /// The step that the item was at.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub step: Option<String>,
+        /// Of a report, signal or file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub name: Option<String>,
     }
 }
 

@@ -2,6 +2,7 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
+use super::ReprocessCounts;
 use crate::{Settings, SettingsPatch, State, StopCause, Time, When};
 
 macro_rules! settings_operations {
@@ -85,6 +86,9 @@ super::replies! {
         pub stopped: Option<Stopped>,
         pub stop_counts: StopCounts,
         pub counts: Counts,
+        pub reprocessing: ReprocessCounts,
+        /// Follow-ups that are stored here, and on their way to other queues.
+        pub follow_ups_waiting: u64,
         pub oldest_pending_seconds: f64,
         pub next_due: Option<Time>,
         pub waiting_locks: u64,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Counts;
+use super::{Counts, SampleCounts};
 use crate::{FailureKind, Span, Time};
 
 crate::names! {
@@ -39,6 +39,13 @@ super::replies! {
         pub failures: Vec<FailureGroup>,
         /// Those whose reasons were too rare to keep a group.
         pub other_failures: u64,
+        /// How many items have been given a report of each name, less those that a retry reset.
+        pub reports: BTreeMap<String, u64>,
+        /// Those whose names came after the first 256.
+        pub other_reports: u64,
+        pub samples: SampleCounts,
+        /// Follow-ups of these items that their queues did not take.
+        pub refused_follow_ups: u64,
         /// Oldest first, without the periods in which nothing happened.
         pub course: Vec<CoursePoint>,
     }

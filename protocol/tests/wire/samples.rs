@@ -78,6 +78,7 @@ pub fn replies() -> Vec<(&'static str, Reply)> {
         status: Some("half".into()),
         last_failure: Some(Box::new(failure())),
         lease_ends: TIME,
+        context: None,
     };
     let locked = Locked { queue: "invoices".into(), items: vec![item], ..Locked::default() };
     let nothing = Locked {

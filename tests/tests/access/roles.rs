@@ -15,7 +15,7 @@ const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Viewer, Reach::Anywhere,
         "status queue.list view.list view.show item.list_all item.count_all download.read event.list"),
     (Role::Viewer, Reach::Queue,
-        "queue.show queue.stats item.list item.count item.show item.export batch.list batch.show
+        "queue.show queue.stats item.list item.count item.show item.file item.export batch.list batch.show
          batch.stats batch.export batch.file import.show import.rows import.rejects \
          import.preview"),
     (Role::Bot, Reach::Queue,
@@ -24,10 +24,11 @@ const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Editor, Reach::Anywhere, "view.save view.delete"),
     (Role::Editor, Reach::Queue,
         "queue.pause queue.resume queue.reopen item.unlock item.abort item.fail item.defer
-         item.cancel item.retry item.resolve item.drop batch.set_state"),
+         item.cancel item.retry item.resolve item.drop batch.set_state
+         item.approve item.reject item.verdict item.manual item.pass"),
     (Role::Admin, Reach::Anywhere, "audit.list"),
     (Role::Admin, Reach::Queue,
-        "queue.create queue.put queue.update queue.delete item.edit item.delete item.erase
+        "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase
          batch.delete"),
     (Role::Admin, Reach::Broker,
         "backup.start backup.read backup.end user.list user.show user.create user.update user.reset

@@ -17,7 +17,17 @@ async fn an_item_comes_back_byte_for_byte_with_all_its_fields() {
     let LockedItem { data, key, tags, headers, priority, status, attempt, last_failure, .. } =
         scene.take().await;
     assert_eq!(
-        NewItem { data, key, tags, headers, priority, status, defer: None, label: None },
+        NewItem {
+            data,
+            key,
+            tags,
+            headers,
+            priority,
+            status,
+            defer: None,
+            label: None,
+            flow: None
+        },
         item
     );
     assert_eq!((attempt, last_failure), (1, None));

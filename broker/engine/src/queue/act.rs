@@ -218,7 +218,7 @@ impl<R: Records> Queue<R> {
             Verb::Cancel => act.to = Some(Place::Cancelled),
             Verb::Resolve => act.to = Some(Place::Completed),
             Verb::Drop => act.to = Some(Place::Dropped),
-            Verb::Edit | Verb::Retry | Verb::Delete | Verb::Erase => {}
+            _ => {}
         }
         if matches!(order.verb, Verb::Abort | Verb::Fail) {
             let reason = given.reason.clone().unwrap_or_else(|| "aborted by hand".into());

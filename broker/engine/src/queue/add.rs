@@ -152,7 +152,7 @@ impl<R: Records> Queue<R> {
         batch: Option<u32>,
         now: Now,
     ) -> Result<(), Error> {
-        let NewItem { data, key, tags, headers, priority, defer, status, label } = item;
+        let NewItem { data, key, tags, headers, priority, defer, status, label, .. } = item;
         let to = self.place_from(defer.map(|when| when.resolve(now.wall)).transpose()?, now);
         let body = self.records.put_blob(id, &data, &headers)?;
         if let Some(key) = &key {

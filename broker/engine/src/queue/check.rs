@@ -37,6 +37,7 @@ pub(super) fn action(action: &Action) -> Result<(), Refusal> {
             text("status", update.status.as_deref())
         }
         Action::Defer(_) | Action::Release => Ok(()),
+        _ => Err(Refusal::invalid("this broker cannot carry out that call")),
     }
 }
 

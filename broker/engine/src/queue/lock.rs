@@ -141,6 +141,7 @@ impl<R: Records> Queue<R> {
             status: item.notes().status.clone(),
             last_failure: item.notes().last_failure.clone().map(Box::new),
             lease_ends,
+            context: None,
         })
     }
 }

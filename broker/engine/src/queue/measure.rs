@@ -85,6 +85,7 @@ impl<R: Records> Queue<R> {
             failures,
             other_failures: all.totals.failures.saturating_sub(grouped),
             course: course.report(period, now.wall),
+            ..Statistics::default()
         }
     }
 }

@@ -61,9 +61,7 @@ impl<R: Records> Queue<R> {
             Action::Complete(_) => Place::Completed,
             Action::Fail(failure) => self.place_after_failure(id, failure.kind, now)?,
             Action::Defer(when) => self.place_from(Some(when.resolve(now.wall)?), now),
-            Action::Release => {
-                Place::Pending(self.records.indexed_item(id)?.place.ready().unwrap_or(now.wall))
-            }
+            _ => Place::Pending(self.records.indexed_item(id)?.place.ready().unwrap_or(now.wall)),
         };
         let outcome = self.outcome_of(id, action)?;
         self.apply(id, Change::Ended { at: now.wall, outcome, to }, now)?;
@@ -94,7 +92,7 @@ impl<R: Records> Queue<R> {
             }
             Action::Fail(failure) => Outcome::Failed(failure),
             Action::Defer(_) => Outcome::Deferred,
-            Action::Release | Action::Extend(_) | Action::Update(_) => Outcome::Released,
+            _ => Outcome::Released,
         })
     }
 

@@ -54,9 +54,7 @@ impl Model {
             Verb::Resolve => (&[Failed, Dropped, Review], Some(Completed)),
             Verb::Drop => (&[Failed, Review], Some(Dropped)),
             Verb::Delete => (&[Completed, Failed, Dropped, Cancelled], None),
-            Verb::Edit | Verb::Erase => {
-                (&[Pending, Deferred, Review, Completed, Failed, Dropped, Cancelled], None)
-            }
+            _ => (&[Pending, Deferred, Review, Completed, Failed, Dropped, Cancelled], None),
         };
         if !from.contains(&item.state) || verb == Verb::Retry && item.is_erased {
             return Some(SkipReason::WrongState);
@@ -116,7 +114,7 @@ impl Model {
             Verb::Edit if item.state == State::Pending && !is_in_place => {
                 item.state = State::Deferred
             }
-            Verb::Edit => {}
+            _ => {}
         }
     }
 

@@ -115,6 +115,7 @@ impl Model {
             status: item.status.clone(),
             last_failure: item.last_failure.clone().map(Box::new),
             lease_ends: lock.ends.wall,
+            context: None,
         })
     }
 }

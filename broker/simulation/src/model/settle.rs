@@ -11,7 +11,7 @@ fn outcome_name(action: &Action) -> Option<&'static str> {
         Action::Fail(failure) => Some(failure.kind.into()),
         Action::Defer(_) => Some("deferred"),
         Action::Release => Some("released"),
-        Action::Extend(_) | Action::Update(_) => None,
+        _ => None,
     }
 }
 
@@ -54,7 +54,7 @@ impl Model {
             }
             Action::Fail(failure) => self.fail(id, failure, answer),
             Action::Defer(when) => self.schedule(id, self.due(*when), Delay::Asked),
-            Action::Release => {
+            _ => {
                 self.has_new_work = true;
                 let item = self.item_mut(id);
                 (item.state, item.delay) = (State::Pending, None);

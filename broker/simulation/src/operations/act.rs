@@ -17,7 +17,7 @@ struct ActCall {
 
 pub fn act(world: &mut World) {
     let World { choices, rig, model, .. } = world;
-    let verb = choices.pick(Verb::ALL);
+    let verb = choices.pick(&Verb::ALL[..=Verb::Erase as usize]);
     let mut ids = Vec::from_iter(1..=model.items.len() as u64 + 1);
     // Mostly items of one state, or a retry would hardly ever pass.
     if !choices.one_in(4) {

@@ -62,6 +62,8 @@ impl QueueActor {
             stopped: self.queue.stopped(),
             stop_counts: self.queue.stop_counts(),
             counts: self.queue.counts(),
+            reprocessing: Default::default(),
+            follow_ups_waiting: 0,
             oldest_pending_seconds: self
                 .queue
                 .oldest_pending()

@@ -65,7 +65,7 @@ impl Add {
             Some(path) => read_data(&path)?.into(),
             None => data.unwrap_or_default().into(),
         };
-        let item = NewItem { data, key, tags, headers, priority, defer, status, label };
+        let item = NewItem { data, key, tags, headers, priority, defer, status, label, flow: None };
         let added = match batch {
             Some(batch) => admin.client.add_to_batch(&queue, batch, vec![item]).await?.remove(0),
             None => admin.client.add(&queue, item).await?,
