@@ -65,7 +65,7 @@ impl Service {
             // With other rights it starts again, and is refused if they no longer do.
             tokio::select! {
                 biased;
-                () = changes.until(is_outdated) => {}
+                () = changes.until(|| is_outdated().then_some(())) => {}
                 answer = answer => break answer?,
             }
             let waited = Span::from(started.elapsed());

@@ -184,21 +184,27 @@ impl Service {
     where
         Self: Perform<O>,
     {
+        let changes = caller.changes();
         let fields = Fields::of(&operation)?;
-        let allowed = self.authorize::<O>(caller, &fields);
+        let check = || self.authorize::<O>(caller, &fields);
+        let allowed = check();
         // An agent, which calls nothing else, is not a bot.
         if O::NAME != ReportNode::NAME && O::reach() != Reach::Own {
             self.hear_if_bot(caller);
         }
         let draft = self.audit::<O>(caller, &fields, allowed.is_err());
         let may_relabel = allowed.is_ok() && fields.0.contains_key("labels");
-        drop(fields);
-        let outcome = match allowed.and_then(|lifted| envelope.check_age().map(|()| lifted)) {
-            Ok(lifted) => {
-                let caller = lifted.as_ref().unwrap_or(caller);
-                self.perform(Call { caller, request: envelope.request }, operation).await
-            }
-            Err(refusal) => Err(refusal),
+        let performing = async {
+            let lifted = allowed?;
+            envelope.check_age()?;
+            let caller = lifted.as_ref().unwrap_or(caller);
+            self.perform(Call { caller, request: envelope.request }, operation).await
+        };
+        // A reading may be waiting for news, and unlike a change can be cut short.
+        let outcome = tokio::select! {
+            biased;
+            outcome = performing => outcome,
+            refusal = changes.until(|| check().err()), if O::METHOD == "GET" => Err(refusal),
         };
         if may_relabel && O::reach() == Reach::Queue {
             self.access.recheck().await?;

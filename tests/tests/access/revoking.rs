@@ -32,6 +32,8 @@ async fn revoking_a_token_ends_its_waiting_locks_and_no_others() {
     let (client, good) = (scene.connect(&token).await, scene.broker.client().await);
     let (on_several, on_one) = (wait_on(&client, &["mine", "secret"]), wait_on(&client, &["mine"]));
     let by_http = scene.http(&token).begin("POST /v1/queues/mine/lock", r#"{"wait": "10m"}"#).await;
+    let following = "GET /v1/events?type=custom&wait=10m";
+    let following = scene.http(&token).begin(following, "").await;
     let innocent = wait_on(&good, &["mine"]);
     in_line(&scene, 3).await;
 
@@ -39,6 +41,7 @@ async fn revoking_a_token_ends_its_waiting_locks_and_no_others() {
     refused(ended(on_one).await, Code::Unauthenticated);
     refused(ended(on_several).await, Code::Unauthenticated);
     Response::read(by_http).await.assert_refused(401, "unauthenticated", "revoked");
+    assert_eq!(Response::read(following).await.status, 401);
     scene.admin.add("mine", NewItem::new("1")).await.unwrap();
     assert_eq!(ended(innocent).await.unwrap().items.len(), 1);
 

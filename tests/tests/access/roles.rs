@@ -26,6 +26,12 @@ const MEANT: &[(Role, Reach, &str)] = &[
         "queue.pause queue.resume queue.reopen item.unlock item.abort item.fail item.defer
          item.cancel item.retry item.resolve item.drop batch.set_state
          item.approve item.reject item.verdict item.manual item.pass"),
+    (Role::Viewer, Reach::Anywhere, "work.show bot.list calendar.list calendar.show"),
+    (Role::Viewer, Reach::Broker, "node.list node.show"),
+    (Role::Bot, Reach::Broker, "node.report"),
+    (Role::Editor, Reach::Broker, "work.switch node.relaunch container.start container.stop"),
+    (Role::Admin, Reach::Broker,
+        "bot.update bot.delete calendar.save calendar.delete node.update node.delete"),
     (Role::Admin, Reach::Anywhere, "audit.list"),
     (Role::Admin, Reach::Queue,
         "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase

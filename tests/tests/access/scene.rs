@@ -117,15 +117,15 @@ pub fn rows() -> Vec<Row> {
 }
 
 impl Row {
-    /// A route and arguments that can be read, about `queue` and otherwise about `name`.
+    /// A route and arguments that can be read, about `queue`, `name`, and an id that is unused.
     pub fn call(&self, queue: &str, name: &str) -> (String, Value) {
         let (mut path, mut arguments) = (self.path.to_owned(), self.defaults.clone());
         for (field, value) in arguments.as_object_mut().expect("an object") {
             let part = format!("{{{field}}}");
             if field == "queue" || path.contains(&part) {
                 let text = if field == "queue" { queue } else { name };
-                path = path.replace(&part, if value.is_number() { "1" } else { text });
-                *value = if value.is_number() { json!(1) } else { json!(text) };
+                path = path.replace(&part, if value.is_number() { "9999" } else { text });
+                *value = if value.is_number() { json!(9999) } else { json!(text) };
             }
         }
         (format!("{} {path}", self.method), arguments)

@@ -31,6 +31,9 @@ async fn the_printed_link_makes_one_first_user() {
     second.assert_refused(401, "unauthenticated", "has been used");
     let me = scene.http(&session(&first)).get("/v1/me").await;
     assert_eq!(json!([me["kind"], me["grants"]]), json!(["user", [{"role": "admin"}]]));
+    let name = me["name"].as_str().unwrap().into();
+    scene.admin.call(DeleteUser { name, dry_run: false }).await.unwrap();
+    assert_eq!(follow("eve", PASSWORD).await.status, 401);
 }
 
 #[tokio::test]

@@ -22,6 +22,7 @@ pub struct Caller {
     source: Source,
     kind: CallerKind,
     id: u64,
+    expires: Option<Time>,
     /// During a call that a single right allows: the role that the call otherwise needs.
     lifted_to: Option<Role>,
     pub bot: Arc<str>,
@@ -45,7 +46,7 @@ impl Caller {
         room: Room,
     ) -> Option<Self> {
         let account = access.shelf(kind).get(&presented.name)?;
-        account.secret(&presented)?;
+        let expires = account.secret(&presented)?.expires;
         let given = Some(bot).filter(|bot| !bot.is_empty() && kind == CallerKind::Token);
         let bot = account.bot.as_deref().or(given).unwrap_or(&account.name).into();
         let source = Source::Stored(access, presented);
@@ -53,6 +54,7 @@ impl Caller {
             source,
             kind,
             id: account.id,
+            expires,
             lifted_to: None,
             bot,
             room,
@@ -67,6 +69,7 @@ impl Caller {
             source: Source::System(Arc::new(account)),
             kind: CallerKind::System,
             id: 0,
+            expires: None,
             lifted_to: None,
             bot: name.into(),
             pulse: OnceLock::new(),
@@ -124,10 +127,6 @@ impl Caller {
         }
     }
 
-    fn expires(&self, account: &Account) -> Option<Time> {
-        account.secret(self.presented()?)?.expires
-    }
-
     pub(super) fn lifted(&self, role: Role) -> Self {
         Self { lifted_to: Some(role), ..self.clone() }
     }
@@ -161,7 +160,7 @@ impl Caller {
 
     pub fn identity(&self) -> Result<Identity, Refusal> {
         let account = self.account()?;
-        let expires = self.expires(&account);
+        let expires = self.expires;
         let Account { name, grants, labels, rights, person, .. } = Arc::unwrap_or_clone(account);
         let (email, time_zone, bot) = (person.email, person.time_zone, self.bot.to_string());
         Ok(Identity {
@@ -193,19 +192,20 @@ pub struct Changes<'a> {
 }
 
 impl Changes<'_> {
-    /// Ends when the token or session does, or after a change of rights that `matters`.
-    pub async fn until(self, matters: impl Fn() -> bool) {
+    /// Asks `verdict` after each change of rights, and when the token or session expires, until it
+    /// has one.
+    pub async fn until<T>(self, verdict: impl Fn() -> Option<T>) -> T {
         let Self { caller, accounts: Some(mut accounts) } = self else {
             return std::future::pending().await;
         };
-        while let Ok(expires) = caller.account().map(|account| caller.expires(&account)) {
+        loop {
             // The caller keeps the shelf alive, so only a change or the time ends the wait.
-            match expires.map(|expires| expires.since(Time::now())) {
+            match caller.expires.map(|expires| expires.since(Time::now())) {
                 Some(left) => drop(tokio::time::timeout(left.into(), accounts.changed()).await),
                 None => drop(accounts.changed().await),
             }
-            if matters() {
-                return;
+            if let Some(verdict) = verdict() {
+                return verdict;
             }
         }
     }

@@ -79,7 +79,7 @@ impl Service {
         let has = self.directory.find(name).map(|queue| queue.labels().iter().cloned().collect());
         // Anything but a list or null is refused later, as a bad setting.
         let wanted = fields.get::<BTreeSet<String>>("labels").unwrap_or_default();
-        if wanted == has.unwrap_or_default() && fields.get::<String>("labels").is_none() {
+        if wanted == has.unwrap_or_default() {
             return Ok(());
         }
         let call = ("changing a queue's labels", Role::Admin);

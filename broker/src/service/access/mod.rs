@@ -13,6 +13,7 @@ mod users;
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use botq_protocol::admin::{CallerKind, Role};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
@@ -41,6 +42,8 @@ pub struct Access {
     pub(super) throttle: Throttle,
     /// The link that makes the first user. It is never stored, and is void while there is a user.
     first_link: (String, Secret),
+    /// Keeps that link void if the last user goes.
+    has_deleted_user: AtomicBool,
 }
 
 impl Access {
@@ -59,6 +62,7 @@ impl Access {
             directory,
             passwords: Default::default(),
             throttle: Throttle::default(),
+            has_deleted_user: false.into(),
             first_link: Secret::new(account::LINK, "", Some(Time::now() + FIRST_LINK_LIFETIME)),
         };
         Ok((Arc::new(access), OwnerTokens { admin, bot }))

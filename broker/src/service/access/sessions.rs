@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use botq_protocol::admin::*;
 use botq_protocol::{Code, Refusal, Span, Time};
@@ -118,8 +119,9 @@ impl Service {
     pub fn user_of_link(&self, link: &str) -> Result<Option<String>, Refusal> {
         let presented = Presented::read(LINK, link).ok_or_else(dead_link)?;
         if self.access.first_link.1.admits(&presented) {
-            let has_users = !self.access.users.page(None, 1).0.is_empty();
-            return if has_users { Err(dead_link()) } else { Ok(None) };
+            let is_void = !self.access.users.page(None, 1).0.is_empty()
+                || self.access.has_deleted_user.load(Ordering::SeqCst);
+            return if is_void { Err(dead_link()) } else { Ok(None) };
         }
         let user = self.access.users.get(&presented.name).ok_or_else(dead_link)?;
         let mut links = user.person.link.iter().chain(&user.person.mailed_link);

@@ -1,6 +1,7 @@
 //! What admins do to users.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use botq_protocol::admin::*;
 use botq_protocol::{Code, Refusal, Span, Time, limits};
@@ -152,6 +153,7 @@ impl Perform<DeleteUser> for Service {
         let mut turn = self.access.users.turn().await;
         let user = self.access.users.require(&delete.name)?;
         if !delete.dry_run {
+            self.access.has_deleted_user.store(true, Ordering::SeqCst);
             turn.delete(&user.name);
             turn.commit().await?;
         }
