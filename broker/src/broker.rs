@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use actix::{Arbiter, System};
+use actix::{Actor, Arbiter, System};
 use anyhow::{Context, ensure};
 use botq_protocol::Time;
 use botq_protocol::admin::Role;
@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::actors::Registry;
+use crate::actors::{MonitorActor, Registry};
 use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service};
 use crate::tls::Tls;
@@ -149,6 +149,7 @@ async fn serve(
     )?);
 
     let first_user_link = service.first_user_link();
+    let _monitors = MonitorActor(service.clone()).start();
     let tasks = TaskTracker::new();
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());

@@ -82,7 +82,7 @@ fn print_tables(scores: &[[Vec<Tally>; 2]]) {
             row(name, calendar, tallies.iter().collect());
         }
     }
-    header("Pattern");
+    header("Learned, by pattern");
     for pattern in PATTERNS {
         for (calendar, tallies) in ["yes", "no"].into_iter().zip(learned) {
             let name = format!("{pattern:?}").to_lowercase();

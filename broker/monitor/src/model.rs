@@ -68,9 +68,9 @@ impl Model {
         self.alarm.map(|alarm| alarm.cause)
     }
 
-    /// Changes when a slot ends, which is when the model is worth storing.
-    pub fn slot(&self) -> i64 {
-        self.number
+    /// No work is owed for the slot that is being filled.
+    pub fn excuse(&mut self) {
+        self.open.mark = Mark::Excused;
     }
 
     /// Takes what was done since the last call; call it at least once a slot. `is_excused` says that
@@ -91,7 +91,7 @@ impl Model {
         let is_excused = is_excused || ended > 1;
         self.open.activity = self.open.activity + done;
         if is_excused {
-            self.open.mark = Mark::Excused;
+            self.excuse();
         }
         let is_heard = done.attempts > 0;
         let mut change = None;

@@ -1,6 +1,7 @@
 //! An actor for each queue, a registry that makes and deletes them, and a scheduler that wakes them.
 
 mod directory;
+mod monitor;
 mod queue;
 mod registry;
 mod scheduler;
@@ -10,6 +11,7 @@ use botq_engine::Fault;
 use botq_protocol::{Code, Refusal};
 use botq_store::{Committer, Write};
 pub use directory::Directory;
+pub use monitor::MonitorActor;
 pub use queue::{Grant, QueueActor, QueueHandle, Room};
 pub use registry::{Create, Delete, Registry};
 pub use subscriptions::Subscriptions;

@@ -12,6 +12,7 @@ mod filter;
 mod folder;
 mod item;
 mod listing;
+mod monitor;
 mod node;
 mod queue;
 mod run;
@@ -78,6 +79,9 @@ commands! {
     /// Save filters under a name
     #[command(subcommand)]
     View(view::Command),
+    /// Watch for silent bots, backlogs and unusual activity
+    #[command(subcommand)]
+    Monitor(monitor::Command),
     /// Make queues and views match a TOML file
     Apply(apply::Apply),
     /// Invite people, and say what they may do

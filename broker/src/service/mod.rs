@@ -19,6 +19,7 @@ mod items;
 mod listing;
 mod lists;
 mod lock;
+mod monitors;
 mod nodes;
 mod outbox;
 mod overseer;
@@ -43,6 +44,7 @@ use botq_protocol::admin::{DateOrder, Operation, Reach, ReportNode, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use figures::{BrokerFigures, Figures, QueueFigures};
+pub use monitors::Watches;
 pub use outbox::Setback;
 pub use queues::check_name;
 use shelf::Shelf;
@@ -73,6 +75,7 @@ pub struct Service {
     long_walks: Semaphore,
     date_order: Option<DateOrder>,
     views: Shelf<View>,
+    monitors: Shelf<monitors::StoredMonitor>,
     bots: bots::Bots,
     runs: runs::Runs,
     nodes: nodes::Nodes,
@@ -145,6 +148,7 @@ impl Service {
         audit::recover(&store)?;
         Ok(Self {
             views: Shelf::open("view", &store)?,
+            monitors: Shelf::open("monitor", &store)?,
             outbox: outbox::Outbox::open(&*store.disk(), options)?,
             bots: bots::Bots::open(&store)?,
             runs: runs::Runs::open(&store)?,

@@ -8,6 +8,7 @@ use botq_protocol::{Action, Add, Added, Code, Receipt, Refusal, Settle, Settled,
 use botq_store::Charge;
 use futures_util::TryFutureExt;
 
+use super::monitors::work_between;
 use super::{Caller, Envelope, Service};
 use crate::actors::QueueHandle;
 
@@ -105,9 +106,15 @@ impl Service {
         let shares = shares.collect::<Result<Vec<_>, Refusal>>()?;
         let send = |(number, queue, calls): (u32, Option<QueueHandle>, _)| {
             let (bot, queue, charge) = (caller.bot.clone(), queue?, charge.take());
+            let pulse = caller.pulse.get().or_else(|| self.hear(caller).ok()).cloned();
             let awaited = queue.ask(move |actor, now| {
                 actor.note_bot(&bot, now);
-                Ok((actor.queue.settle(request, calls, now)?, charge))
+                let before = actor.queue.totals();
+                let receipts = actor.queue.settle(request, calls, now)?;
+                if let Some(pulse) = pulse {
+                    pulse.note_work(work_between(&before, &actor.queue.totals()));
+                }
+                Ok((receipts, charge))
             });
             Some((number, awaited))
         };

@@ -5,4 +5,6 @@
 mod agent;
 mod bots;
 mod fleet;
+mod monitors;
+mod monitors_over_weeks;
 mod runs;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use botq_engine::Now;
 use botq_protocol::admin::{BotSeen, DeleteQueue, EventType, QueueInfo};
-use botq_protocol::{Code, Refusal, SettingsPatch, Span};
+use botq_protocol::{Code, Refusal, SettingsPatch, Span, Time};
 use botq_store::catalog;
 
 use super::QueueActor;
@@ -37,6 +37,15 @@ impl QueueActor {
             self.bots.clear();
         }
         self.bots.insert(bot.clone(), now.wall);
+    }
+
+    pub fn is_waiting(&self, bot: &str) -> bool {
+        self.waiters.bots().any(|waiting| **waiting == *bot)
+    }
+
+    /// When a bot last locked, waited or settled here, if that is remembered.
+    pub fn last_bot(&self, now: Now) -> Option<Time> {
+        if self.waiting_locks() > 0 { Some(now.wall) } else { self.bots.values().copied().max() }
     }
 
     pub fn waiting_locks(&self) -> u64 {

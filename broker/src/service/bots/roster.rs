@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU32};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use botq_engine::{Fault, Permit};
+use botq_monitor::Activity;
 use botq_protocol::{Refusal, Time};
 use botq_store::{Disk, Documents, Write};
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Pulse {
     heard: AtomicI64,
     progress: AtomicI64,
     queues: [AtomicU32; QUEUES_KEPT],
+    /// The fields of an [`Activity`], since the broker started.
+    work: [AtomicU64; 3],
 }
 
 impl Pulse {
@@ -37,6 +40,19 @@ impl Pulse {
 
     pub fn note_progress(&self) {
         self.progress.store(Time::now().0, Relaxed);
+    }
+
+    pub fn note_work(&self, Activity { attempts, failures, worked_millis }: Activity) {
+        for (total, more) in self.work.iter().zip([attempts, failures, worked_millis]) {
+            if more > 0 {
+                total.fetch_add(more, Relaxed);
+            }
+        }
+    }
+
+    pub fn work(&self) -> Activity {
+        let [attempts, failures, worked_millis] = self.work.each_ref().map(|it| it.load(Relaxed));
+        Activity { attempts, failures, worked_millis }
     }
 
     pub fn note_queue(&self, number: u32) {
@@ -102,8 +118,8 @@ impl Roster {
     }
 
     fn new_pulse(&self, signs: Signs) -> Arc<Pulse> {
-        let (heard, progress, queues) = Default::default();
-        let pulse = Pulse { permit: Permit::new(Some(&self.work)), heard, progress, queues };
+        let (heard, progress, queues, work) = Default::default();
+        let pulse = Pulse { permit: Permit::new(Some(&self.work)), heard, progress, queues, work };
         pulse.set(signs);
         Arc::new(pulse)
     }

@@ -40,6 +40,19 @@ impl Calendar {
         self.working_time(time, time + Span::millis(1)) > Span::ZERO
     }
 
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    /// Whether `time` is on a holiday, or in a night shift that would have started on one.
+    pub fn is_holiday(&self, time: Time) -> bool {
+        let Ok(instant) = Timestamp::from_millisecond(time.0) else { return false };
+        let today = self.zone.to_datetime(instant).date();
+        let is_off = |day: Date| self.holidays.iter().any(|holiday| holiday.contains(&day));
+        let reaches = |day| self.shifts_on(day).any(|shift| shift.contains(&time));
+        is_off(today) || today.yesterday().is_ok_and(|day| is_off(day) && reaches(day))
+    }
+
     /// How much of the time between the two lies in working hours.
     pub fn working_time(&self, from: Time, to: Time) -> Span {
         Span(self.stretches(from, to).map(|stretch| stretch.end.since(stretch.start).0).sum())
@@ -138,6 +151,8 @@ mod tests {
         assert!(!calendar.is_working(at("2027-01-06T06:00+01:00")));
         assert!(!calendar.is_working(at("2027-01-08T03:00+01:00")));
         assert!(calendar.is_working(at("2027-01-09T03:00+01:00")));
+        assert!(calendar.is_holiday(at("2027-01-08T03:00+01:00")));
+        assert!(!calendar.is_holiday(at("2027-01-08T06:00+01:00")));
         let next = calendar.next_start(at("2027-01-06T12:00+01:00"));
         assert_eq!(next, Some(at("2027-01-08T22:00+01:00")));
     }

@@ -81,6 +81,11 @@ impl Perform<DeleteCalendar> for Service {
             );
             return Err(Refusal::new(Code::WrongState, message));
         }
+        let _monitors = self.monitors.turn().await;
+        if let Some(monitor) = self.monitor_with_calendar(&info.name) {
+            let message = format!("the monitor {monitor:?} has this calendar; first change that");
+            return Err(Refusal::new(Code::WrongState, message));
+        }
         if !delete.dry_run {
             turn.delete(&info.name);
             turn.commit().await?;
