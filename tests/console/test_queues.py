@@ -114,6 +114,7 @@ def test_an_upload_is_previewed_and_then_imported(admin, jobs):
     admin.menu("Export")
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
+    assert download.value.suggested_filename == "jobs-batches-1-export.csv"
     assert re.search("2455.00,00123,added", download.value.path().read_text())
 
 
@@ -123,6 +124,7 @@ def test_bad_rows_stop_an_upload_unless_it_is_partial(admin, jobs):
     choose(admin, "key,sum\nfree,1\ntaken,2\n")
     expect(page.get_by_text("Nothing is imported")).to_be_visible()
     expect(page.locator(".card", has_text="Rows left out")).to_contain_text("row 3")
+    expect(page.locator("#report")).to_contain_text("“Partial” loads the rest")
     expect(admin.button("Import")).to_be_disabled()
 
     page.get_by_label("Partial").check()
@@ -131,3 +133,12 @@ def test_bad_rows_stop_an_upload_unless_it_is_partial(admin, jobs):
     with page.expect_download() as download:
         page.get_by_role("link", name="Rejected rows").click()
     assert "taken,2" in download.value.path().read_text()
+
+
+def test_health_tells_of_a_full_disk(start_broker, new_console, first_link):
+    broker = start_broker("--disk-reserve", "1000TB")
+    console = new_console(broker)
+    console.follow_link(first_link(broker), "ada")
+    page = console.open("/health")
+    expect(page.get_by_text("Refusing adds")).to_be_visible()
+    expect(page.locator(".notice")).to_contain_text("free some space")

@@ -114,6 +114,7 @@ def test_a_viewer_is_offered_no_change_and_refused_one(user, jobs, make_queue):
             expect(page.get_by_role("link", name=link)).to_have_count(0)
     expect(viewer.open("/users").get_by_role("heading")).to_have_text("Not allowed")
     expect(viewer.open("/queues/salaries").get_by_role("heading")).to_have_text("Not found")
+    expect(viewer.open("/nowhere").get_by_role("heading")).to_have_text("Not found")
     expect(viewer.open("/search?key=secret").get_by_text("No item matches")).to_be_visible()
 
     retry = (

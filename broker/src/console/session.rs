@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::to_bytes;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, COOKIE, SET_COOKIE};
+use axum::http::header::{AUTHORIZATION, CONTENT_DISPOSITION, COOKIE, SET_COOKIE};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue};
 use axum::middleware::Next;
@@ -76,10 +76,22 @@ async fn pass(service: &Service, mut request: Request, next: Next) -> Result<Res
             cookie.set_value(reply::<UserSession>(response).await?.session)
         }
         SignOut::PATH => cookie.make_removal(),
-        _ => return Ok(response),
+        _ => return Ok(name_download(&path, response)),
     }
     // No script gets to see a session.
     Ok(([(SET_COOKIE, cookie.to_string())], Json(json!({}))).into_response())
+}
+
+/// Such as `invoices-export.csv`, so that downloads from several queues can be told apart.
+fn name_download(path: &str, mut response: Response) -> Response {
+    let given = header(response.headers(), "Content-Disposition");
+    let named = given.and_then(|given| {
+        let (_, extension) = given.trim_end_matches('"').rsplit_once('.')?;
+        let name = path.strip_prefix("/v1/queues/")?.replace('/', "-");
+        HeaderValue::try_from(format!("attachment; filename*=UTF-8''{name}.{extension}")).ok()
+    });
+    response.headers_mut().extend(named.map(|named| (CONTENT_DISPOSITION, named)));
+    response
 }
 
 async fn reply<T: serde::de::DeserializeOwned>(response: Response) -> Result<T, Refusal> {

@@ -18,6 +18,8 @@ use super::session;
 use crate::http::Refused;
 use crate::service::{Caller, Envelope, Perform, Service};
 
+const ROWS_PER_PAGE: usize = 50;
+
 #[derive(Clone)]
 pub struct Visit {
     service: Arc<Service>,
@@ -109,6 +111,13 @@ impl Visit {
         let misfit =
             |text| Refusal::invalid(format!("{text:?} does not fit `{name}` in the address"));
         self.here.get(name).map(|text| text.parse().map_err(|_| misfit(text))).transpose()
+    }
+
+    /// The page that `cursor` asks for, of a list that the console has sorted, and the next cursor.
+    pub fn page_of<'a, T>(&self, all: &'a [T]) -> Result<(&'a [T], Option<String>), Refusal> {
+        let start = self.query::<usize>("cursor")?.unwrap_or(0).min(all.len());
+        let end = all.len().min(start + ROWS_PER_PAGE);
+        Ok((&all[start..end], (end < all.len()).then(|| end.to_string())))
     }
 
     pub fn no_page(&self) -> Refusal {

@@ -29,6 +29,7 @@ impl Perform<GetStatus> for Service {
             version: env!("CARGO_PKG_VERSION").into(),
             started: self.started,
             fault: self.fault().map(ToString::to_string),
+            disk_full: self.check_disk().err().map(|refusal| refusal.message),
             queues: queues.len() as u64,
             counts,
             connections: self.door.connections() as u64,

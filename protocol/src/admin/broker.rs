@@ -12,6 +12,8 @@ super::replies! {
         pub started: Time,
         /// Why the broker takes no writes, if it does not.
         pub fault: Option<String>,
+        /// Why it refuses adds, while free disk is below the reserve.
+        pub disk_full: Option<String>,
         pub queues: u64,
         /// Over all queues.
         pub counts: Counts,

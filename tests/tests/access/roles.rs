@@ -16,7 +16,7 @@ const MEANT: &[(Role, Reach, &str)] = &[
         "status queue.list view.list view.show item.list_all item.count_all download.read event.list"),
     (Role::Viewer, Reach::Queue,
         "queue.show queue.stats item.list item.count item.show item.file item.export batch.list batch.show
-         batch.stats batch.export batch.file import.show import.rows import.rejects \
+         batch.stats batch.export batch.file import.show import.rows import.rejects
          import.preview"),
     (Role::Bot, Reach::Queue,
         "batch.open batch.seal batch.reserve batch.extend batch.release batch.close import.start

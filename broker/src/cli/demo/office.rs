@@ -71,7 +71,7 @@ async fn until_deleted<T>(bot: impl Future<Output = Result<T>>) -> Result<()> {
 }
 
 fn invoice(number: u64) -> Result<NewItem> {
-    let supplier = format!("S-{:03}", random_range(1..40));
+    let supplier = format!("S-{}", random_range(1001..1040));
     let amount = format!("{}.{:02}", random_range(20..5000), random_range(0..100));
     let item =
         NewItem::json(&Invoice { number, supplier, amount })?.key(format!("INV-{number:05}"));

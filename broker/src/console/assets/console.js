@@ -36,6 +36,11 @@ document.addEventListener("formdata", ({ formData }) => {
   for (const [name, value] of given) formData.append(name, value);
 });
 
+// The cross in a filter's field takes the filter away.
+document.addEventListener("search", ({ target }) => {
+  if (!target.value && target.defaultValue) target.form.requestSubmit();
+}, true);
+
 writeTimes(document);
 if (sessionStorage.getItem("toast")) toast(sessionStorage.getItem("toast"));
 sessionStorage.removeItem("toast");

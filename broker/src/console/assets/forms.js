@@ -78,7 +78,10 @@ async function send(form, values) {
   });
   const hasBody = method !== "GET" && method !== "DELETE";
   if (!hasBody) address += `?${new URLSearchParams(values)}`;
-  const request = { method, headers: { "Content-Type": "application/json" }, body: hasBody ? encode(values) : null };
+  // A browser resends by itself when a kept connection turns out to be closed.
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const headers = { "Content-Type": "application/json", "Idempotency-Key": key };
+  const request = { method, headers, body: hasBody ? encode(values) : null };
   const response = await fetch(address, request).catch(() => {
     throw new Error("The broker did not answer. Check whether this took effect before you send it again.");
   });

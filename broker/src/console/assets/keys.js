@@ -36,8 +36,10 @@ function escape() {
     menu.open = false;
     menu.querySelector("summary").focus();
   } else {
-    selectPage(false);
-    document.activeElement.blur();
+    const field = document.activeElement;
+    if (field.type === "search") field.value = field.defaultValue;
+    else selectPage(false);
+    field.blur();
   }
 }
 

@@ -13,6 +13,7 @@ const KEYS: &[(&str, &str)] = &[
     ("Enter", "Open the row"),
     ("x", "Select the row"),
     ("a", "Select all rows"),
+    ("b", "Go to the actions on the selection"),
     ("[ ]", "Previous and next tab"),
     ("n", "Next page"),
     ("h", "All queues"),

@@ -58,7 +58,7 @@ fn row(here: &Link, entry: &AuditEntry) -> Markup {
         td { @if let Some(queue) = &entry.queue { a href=(here.with("queue", queue)) { (clipped(queue)) } } }
         td { (badge(tone, &entry.outcome)) @if let Some(changed) = entry.changed { " " (counted(changed, "item")) } }
         td.prose { @for (name, value) in &entry.arguments {
-            span.soft { (name) " " } code { (unquoted(&value.to_string())) } " \u{2002}"
+            span.argument { span.soft { (name) " " } code { (unquoted(&value.to_string())) } } " "
         } }
     } }
 }

@@ -13,6 +13,7 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let millis = |micros: u64| format!("{:.2} ms", micros as f64 / 1000.0);
     let (commits, counts) = (status.commit_micros, status.counts);
     let condition = match status.fault {
+        None if status.disk_full.is_some() => badge(Tone::Warning, "Refusing adds"),
         None => badge(Tone::Good, "Taking writes"),
         Some(_) => badge(Tone::Bad, "Taking no writes"),
     };
@@ -25,6 +26,7 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
         @if let Some(fault) = &status.fault {
             (notice(Tone::Bad, html! { h2 { "The store has failed. Mend the cause, and restart the broker." } pre { (fault) } }))
         }
+        @if let Some(why) = &status.disk_full { (notice(Tone::Warning, why)) }
         div.figures {
             (figure(Tone::Busy, "Connections", number(status.connections), counted(status.waiting_locks, "waiting lock")))
             (figure(Tone::Waiting, "Queues", number(status.queues), counted(counts.total(), "item")))

@@ -12,7 +12,6 @@ use super::queue::statistics::Course;
 use crate::console::Visit;
 use crate::console::kit::*;
 
-const QUEUES_PER_PAGE: usize = 50;
 const MINUTES_CHARTED: usize = 30;
 const STATES: [State; 6] = [
     State::Pending,
@@ -67,15 +66,13 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     if !is_by_name {
         queues.sort_by_cached_key(|queue| rank(queue));
     }
-    let start = visit.query::<usize>("cursor")?.unwrap_or(0).min(queues.len());
-    let end = queues.len().min(start + QUEUES_PER_PAGE);
-    let next = (end < queues.len()).then(|| end.to_string());
+    let (queues, next) = visit.page_of(&queues)?;
     let mut asked = Vec::new();
-    for queue in &queues[start..end] {
+    for queue in queues {
         asked.push(visit.call(GetStatistics { queue: queue.name.clone(), period: None }));
     }
     // A queue that has just been deleted has none.
-    let rows = queues[start..end].iter().zip(join_all(asked).await);
+    let rows = queues.iter().zip(join_all(asked).await);
     let rows = html! { @for (queue, statistics) in rows { (row(queue, &statistics.unwrap_or_default())) } };
     let headings = [
         "Queue",
@@ -102,7 +99,7 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
                     (tab(&first.with("order", "name"), is_by_name, "By name"))
                 }
             }
-            @if start == end {
+            @if queues.is_empty() {
                 (empty("No queue has such a name", html! { a href=(Link::to("")) { "Show all queues" } }))
             } @else { (table(&headings, rows)) }
             (page_footer(here, next.as_deref()))
@@ -121,7 +118,7 @@ fn summary(queues: &[QueueInfo]) -> String {
 }
 
 fn totals(queues: &[QueueInfo]) -> Markup {
-    html! { div.figures { @for state in STATES {
+    html! { div.figures.thirds { @for state in STATES {
         @let counts = queues.iter().map(|queue| queue.counts[state]).filter(|&count| count > 0);
         @let total = html! { a href=(Link::to("/search").with("state", state)) { (number(counts.clone().sum())) } };
         @let note = match counts.count() { 0 => "in no queue".into(), count => format!("in {}", counted(count as u64, "queue")) };

@@ -69,4 +69,5 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/sign-in", get(entrance::sign_in))
         .route("/console/forgotten", get(entrance::forgotten))
         .route("/console/link/{link}", get(entrance::link))
+        .route("/console/{*unknown}", page(|visit| async move { Err(visit.no_page()) }))
 }

@@ -10,22 +10,31 @@ use crate::console::kit::*;
 
 pub async fn list(visit: Visit) -> Result<Page, Refusal> {
     let (queue, state) = (super::find(&visit).await?, visit.query("state")?);
-    let list = visit
-        .call(ListBatches { queue: queue.name.clone(), state, cursor: visit.query("cursor")? })
-        .await?;
+    let (mut all, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = visit.call(ListBatches { queue: queue.name.clone(), state, cursor }).await?;
+        all.extend(page.batches);
+        cursor = page.next;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    // The broker lists the oldest first.
+    all.reverse();
+    let (batches, next) = visit.page_of(&all)?;
     let first = visit.here.without("cursor");
-    let rows = html! { @for batch in list.batches.iter().rev() { (row(&queue.name, batch)) } };
+    let rows = html! { @for batch in batches { (row(&queue.name, batch)) } };
     Ok(super::head(&visit, &queue).live().body(html! { section.card {
         header { nav.switch aria-label="State" {
             (tab(&first.without("state"), state.is_none(), "All"))
             @for &other in BatchState::ALL { (tab(&first.with("state", other), state == Some(other), title(other))) }
         } }
-        @if list.batches.is_empty() {
+        @if batches.is_empty() {
             (empty("No batches here", "Each uploaded file becomes a batch, which you can follow and export with its outcomes."))
         } @else {
             (table(&["Batch", "State", "Progress", "#Items", "#Pending", "#Completed", "#Failed", "Made"], rows))
         }
-        (page_footer(&visit.here, list.next.as_deref()))
+        (page_footer(&visit.here, next.as_deref()))
     } }))
 }
 

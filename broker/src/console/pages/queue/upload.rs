@@ -23,7 +23,7 @@ pub async fn choose(visit: Visit) -> Result<Page, Refusal> {
     Ok(page.summary(summary).body(html! {
         section.card { form #upload data-api=(Link::queue_api(&queue)) data-page=(Link::queue(&queue)) {
             input type="file" aria-label="File" accept=".xlsx,.xlsm,.xls,.ods,.csv,.tsv,.txt,.jsonl,.ndjson,.json";
-            div.fields {
+            div.halves {
                 (Field::new(Kind::Check, "partial", "Partial").hint("Load the good rows although some are bad."))
                 (Field::new(Kind::Check, "again", "Again").hint("Load a file that was imported before."))
             }
@@ -51,12 +51,12 @@ pub async fn report(visit: Visit) -> Result<Page, Refusal> {
     let is_added = !info.dry_run && info.refusal.is_none();
     let page = super::subpage(&info.name, &queue).tools(tools).body(html! { div #report {
         @match &info.refusal {
-            Some(refusal) => { (notice(Tone::Bad, html! { h2 { "Nothing is imported" } (refusal.message) })) }
+            Some(refusal) => { (notice(Tone::Bad, html! { h2 { "Nothing is imported" } (for_this_page(&refusal.message)) })) }
             None if !info.state.has_ended() => { (notice(Tone::Busy, html! { (title(info.state)) "…" })) }
             None if info.dry_run => { (notice(Tone::Waiting, "This is a preview. Nothing is added until you choose Import.")) }
             None => { (notice(Tone::Good, html! { "Added " (counted(added, "item")) "." })) }
         }
-        @for note in &info.notes { (notice(Tone::Warning, note)) }
+        @for note in &info.notes { (notice(Tone::Plain, for_this_page(note))) }
         @if info.format.is_some() { div.figures {
             (figure(Tone::Good, if is_added { "Added" } else { "New" }, number(added), "rows"))
             (figure(Tone::Plain, "Duplicates", number(duplicates), "already in the queue"))
@@ -67,6 +67,15 @@ pub async fn report(visit: Visit) -> Result<Page, Refusal> {
         @if let Some(preview) = preview.filter(|preview| !preview.rows.is_empty()) { (first_rows(&preview.rows)) }
     } });
     Ok(if info.state.has_ended() { page } else { page.live() })
+}
+
+/// The broker's advice names flags of the command line, which here are fields.
+fn for_this_page(message: &str) -> String {
+    let options = fields_of(&ImportOptions::default()).into_iter().map(|field| field.name);
+    let names = options.chain(["partial".into(), "again".into()]);
+    names.fold(message.replace("--dry-run lists them, ", ""), |message, name| {
+        message.replace(&format!("--{}", name.replace('_', "-")), &format!("“{}”", title(&name)))
+    })
 }
 
 /// The rejected ones come first, however many duplicates stand before them in the file.
@@ -97,7 +106,7 @@ fn left_out_card(rows: &[ImportRow], all: u64) -> Markup {
             html! { @for row in rows { tr {
                 td.number.slim { (row.row) }
                 td.slim { (badge(if row.outcome == RowOutcome::Rejected { Tone::Bad } else { Tone::Plain }, title(row.outcome))) }
-                td.prose { (row.reason) }
+                td.prose { (for_this_page(&row.reason)) }
             } } },
         ),
     )
