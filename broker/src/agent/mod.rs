@@ -124,8 +124,6 @@ impl Agent {
             while !self.gather() && Instant::now() < due {
                 sleep(GLANCE.min(pause)).await;
             }
-            // Outcomes that could not be reported must not be sent in a tight loop.
-            sleep(GLANCE.min(pause) / 10).await;
         }
     }
 

@@ -152,7 +152,10 @@ impl Perform<GetBot> for Service {
 impl Perform<UpdateBot> for Service {
     async fn perform(&self, call: Call<'_>, update: UpdateBot) -> Result<BotInfo, Refusal> {
         let UpdateBot { bot: name, enabled, calendar } = update;
-        check_bot_name("bot name", &name)?;
+        // Whatever a bot has called itself, it can be disabled.
+        if self.bots.roster.find(&name).is_none() {
+            check_bot_name("bot name", &name)?;
+        }
         let _held = self.bots.roster.find_or_add(&name)?;
         let mut turn = self.bots.settings.turn().await;
         let usual = BotSettings { name: name.clone(), enabled: true, calendar: None };

@@ -28,10 +28,9 @@ impl Ending {
 }
 
 impl Run {
+    /// Also from a first lock that is under way, and has yet to take it.
     fn withdraw_permit(&self) {
-        if let Some((permit, _)) = self.life.permit.get() {
-            permit.set(Permit::NEVER);
-        }
+        self.life.permit.get_or_init(|| (Permit::new(None), None)).0.set(Permit::NEVER);
     }
 }
 

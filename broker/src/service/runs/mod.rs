@@ -8,8 +8,8 @@ mod files;
 mod log;
 mod start;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use botq_engine::{Fault, Permit};
 use botq_protocol::admin::{Event, EventType, Role, RunInfo, RunState};
@@ -17,6 +17,7 @@ use botq_protocol::{Code, Refusal, Span, Time};
 use botq_store::{Chronicle, Documents, Store};
 use serde::{Deserialize, Serialize};
 
+use super::bots::Pulse;
 use super::shelf::{Shelf, Turn};
 use super::{Caller, Service};
 use crate::clock;
@@ -46,8 +47,8 @@ struct Run {
 struct Life {
     /// On the steady clock.
     heard: AtomicU64,
-    /// Part of its bot's, and made for its first lock.
-    permit: std::sync::OnceLock<(Permit, Arc<super::bots::Pulse>)>,
+    /// Part of its bot's, whose pulse is held so that the bot is not forgotten meanwhile.
+    permit: OnceLock<(Permit, Option<Arc<Pulse>>)>,
 }
 
 impl Default for Life {

@@ -72,7 +72,7 @@ impl Service {
         if !lock.queues.iter().all(|queue| run.info.queues.contains(queue)) {
             run = Box::pin(self.add_queues(caller, id, &lock.queues)).await?;
         }
-        let new = || (Permit::new(Some(&pulse.permit)), pulse.clone());
+        let new = || (Permit::new(Some(&pulse.permit)), Some(pulse.clone()));
         let permit = run.life.permit.get_or_init(new).0.clone();
         if run.info.stop_asked_by.is_some() {
             permit.set(Permit::NEVER);
