@@ -67,6 +67,7 @@ def test_a_selection_and_then_all_matches_are_retried(admin, jobs):
     last = jobs.item(59)["history"][-1]
     assert (last["event"], last["by"], last["comment"]) == ("retry", "ada", "the ledger is back")
 
+    expect(page.get_by_text("50 of 57 items")).to_be_visible()
     page.get_by_label("Select all rows").check()
     admin.press("Select all 57 matching items")
     admin.press("Retry")

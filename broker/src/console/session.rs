@@ -90,7 +90,9 @@ fn name_download(path: &str, mut response: Response) -> Response {
         let name = path.strip_prefix("/v1/queues/")?.replace('/', "-");
         HeaderValue::try_from(format!("attachment; filename*=UTF-8''{name}.{extension}")).ok()
     });
-    response.headers_mut().extend(named.map(|named| (CONTENT_DISPOSITION, named)));
+    if let Some(named) = named {
+        response.headers_mut().insert(CONTENT_DISPOSITION, named);
+    }
     response
 }
 

@@ -31,6 +31,9 @@ async fn search(visit: &Visit, browse: &Browse) -> Result<Found, Refusal> {
     let page = visit.call(list).await?;
     let others =
         Filter { state: filter.state.clone().filter(|_| browse.state.is_none()), ..filter.clone() };
+    if others.is_empty() {
+        return Ok(Found { filter, page, counts: Some(browse.queue.counts) });
+    }
     let counting =
         tokio::time::timeout(TIME_TO_COUNT, visit.call(CountItems { queue, filter: others }));
     let counts = counting.await.ok().transpose()?.map(|count| count.counts);
