@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::actors::{MonitorActor, Registry};
+use crate::actors::{MonitorActor, Registry, RulesActor};
 use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service};
 use crate::tls::Tls;
@@ -51,7 +51,7 @@ impl Broker {
         let stop = stop.drop_guard();
         std::thread::Builder::new().name("botq-system".into()).spawn(move || {
             // Nobody listens if the `Broker` was dropped.
-            let _ = tell_stopped.send(run(&options, tell_ready, stopping));
+            let _ = tell_stopped.send(run_until_stopped(options, tell_ready, &stopping));
         })?;
         match ready.await {
             Ok(ready) => Ok(Self { ready, stop, stopped }),
@@ -87,6 +87,17 @@ impl Broker {
         self.ready.first_user_link.as_deref()
     }
 
+    /// Waits until the broker ends by itself, as it does if it cannot come back from a rule's restart.
+    pub async fn failed(&mut self) -> anyhow::Error {
+        let outcome = (&mut self.stopped).await;
+        // A receiver must not be awaited twice.
+        self.stopped = oneshot::channel().1;
+        outcome
+            .ok()
+            .and_then(Result::err)
+            .unwrap_or_else(|| anyhow::anyhow!("the broker has ended"))
+    }
+
     /// Answers the calls under way, and returns once the data folder is free for another broker.
     pub async fn stop(self) -> anyhow::Result<()> {
         drop(self.stop);
@@ -94,9 +105,22 @@ impl Broker {
     }
 }
 
-fn run(
-    options: &Options,
+/// A rule restarts the broker by ending one run of it, which closes the store and both ports.
+fn run_until_stopped(
+    mut options: Options,
     ready: oneshot::Sender<Ready>,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    let mut ready = Some(ready);
+    while !stop.is_cancelled() {
+        run(&mut options, ready.take(), stop.child_token())?;
+    }
+    Ok(())
+}
+
+fn run(
+    options: &mut Options,
+    ready: Option<oneshot::Sender<Ready>>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let folder = &options.data;
@@ -122,11 +146,11 @@ fn run(
 }
 
 async fn serve(
-    options: &Options,
+    options: &mut Options,
     store: &Arc<Store>,
     arbiters: &[Arbiter],
     door: Door,
-    ready: oneshot::Sender<Ready>,
+    ready: Option<oneshot::Sender<Ready>>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
@@ -137,7 +161,8 @@ async fn serve(
     let (access, tokens) = Access::open(&options.data, store, directory.clone()).await?;
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
-    let options = &Options { listen: address, http: http_address, ..options.clone() };
+    // A restart comes back on these ports, even if the system chose them.
+    (options.listen, options.http) = (address, http_address);
     let service = Arc::new(Service::new(
         store.clone(),
         access,
@@ -151,16 +176,21 @@ async fn serve(
     let first_user_link = service.first_user_link();
     let _monitors = MonitorActor(service.clone()).start();
     let tasks = TaskTracker::new();
+    service.load_rules().await;
+    tasks.spawn_local(service.clone().start_upkeep(options).await?);
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());
     tasks.spawn_local(service.clone().oversee());
     tasks.spawn_local(service.clone().run_outbox());
+    let _rules = RulesActor(service.clone()).start();
     tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
     tasks.spawn_local(http::serve(http_listener, service));
     tasks.close();
     let (url, http_url) = (options.url("botq", address), options.url("http", http_address));
-    // If nobody listens, `stop` has been cancelled too.
-    let _ = ready.send(Ready { address, http_address, url, http_url, tokens, first_user_link });
+    if let Some(ready) = ready {
+        // If nobody listens, `stop` has been cancelled too.
+        let _ = ready.send(Ready { address, http_address, url, http_url, tokens, first_user_link });
+    }
 
     stop.cancelled().await;
     if tokio::time::timeout(FAREWELL, tasks.wait()).await.is_err() {

@@ -25,6 +25,7 @@ mod options;
 mod private_file;
 mod service;
 mod tls;
+mod webhook;
 mod wire;
 
 pub use broker::Broker;

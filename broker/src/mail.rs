@@ -12,8 +12,6 @@ use lettre::message::{Mailbox, SinglePart};
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::cli::table::shorten;
@@ -150,10 +148,7 @@ impl Mailer {
 fn tls(host: &str, options: &MailOptions) -> anyhow::Result<TlsParameters> {
     let mut tls = TlsParameters::builder(host.into());
     if let Some(path) = &options.ca_file {
-        let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-        let all: Vec<_> = read.with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(!all.is_empty(), "{} holds no certificate in PEM form", path.display());
-        for certificate in all {
+        for certificate in botq_client::tls::read_certificates(path)? {
             tls = tls.add_root_certificate(Certificate::from_der(certificate.to_vec())?);
         }
     }

@@ -27,7 +27,7 @@ pub use item::*;
 pub use label::{check_label, check_word};
 pub use message::{AdminCall, Hello, Message, Reply, Request, Welcome};
 pub use refusal::{Code, Refusal};
-pub use settings::{OnExpiry, Settings, SettingsPatch, StopCause, Unique};
+pub use settings::{FailureAlerts, OnExpiry, Settings, SettingsPatch, StopCause, Unique};
 pub use steps::{OnApprovalTimeout, Rate, Share, Step};
 pub use time::{Span, Time, When};
 pub use token::Token;

@@ -83,3 +83,11 @@ pub const NODE_LABELS: usize = 32;
 pub const NODE_NAMES: usize = 200;
 /// Relaunches and container commands that wait for one node.
 pub const NODE_REQUESTS: usize = 100;
+pub const RULES: usize = 1000;
+/// A rule, as JSON.
+pub const RULE_BYTES: usize = 64 * KIB;
+pub const ACTIONS_PER_RULE: usize = 16;
+/// Rules in a row, each acting on an event that the one before caused.
+pub const CHAIN_DEPTH: u8 = 8;
+/// A rule's actions that wait for one receiver.
+pub const WAITING_ACTIONS: usize = 1_000_000;

@@ -15,6 +15,9 @@ crate::names! {
     /// What becomes of an item whose lease runs out.
     pub enum OnExpiry { Retry, Review }
 
+    /// How a queue's admins hear of failed items.
+    pub enum FailureAlerts { Digest, Off }
+
     /// The setting whose threshold closed a queue's gate.
     pub enum StopCause { StopOnFailures, StopOnLostLocks, StopOnStreak }
 }
@@ -91,6 +94,9 @@ pub struct Settings {
     pub default_view: Option<String>,
     /// Fields of the data that the console shows as columns.
     pub columns: Vec<String>,
+    pub failure_alerts: FailureAlerts,
+    /// How long a digest gathers failures, from the first.
+    pub digest_interval: Span,
 }
 
 impl Default for Settings {
@@ -124,6 +130,8 @@ impl Default for Settings {
             schema: None,
             default_view: None,
             columns: Vec::new(),
+            failure_alerts: FailureAlerts::Digest,
+            digest_interval: Span::hours(1),
         }
     }
 }
@@ -190,6 +198,7 @@ impl Settings {
             ("attempts", self.attempts.into()),
             ("lease", self.lease.0),
             ("max_hold", self.max_hold.0),
+            ("digest_interval", self.digest_interval.0),
         ];
         if let Some((name, _)) = positive.iter().find(|(_, value)| *value == 0) {
             return Err(Refusal::invalid(format!("setting {name}: must be above zero")));

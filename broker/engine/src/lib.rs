@@ -27,7 +27,7 @@ use botq_protocol::{Refusal, Time};
 pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
 pub use batch::{Batch, BatchWrite, Candidate, Fate, Findings, Import, Verdict};
 pub use change::{Act, Arrival, Change, Edit, Outcome, Place};
-pub use filter::{Calendar, Criteria, Needle, Trail};
+pub use filter::{Calendar, Criteria, Needle, Trail, parse_bounds};
 pub use index::{KeyHash, PageCounts, PageSummary, Ranking};
 pub use item::{Hold, Item, Notes};
 pub use order::{Job, Order, Particulars, Tally};

@@ -4,6 +4,7 @@ mod directory;
 mod monitor;
 mod queue;
 mod registry;
+mod rules;
 mod scheduler;
 mod subscriptions;
 
@@ -14,6 +15,7 @@ pub use directory::Directory;
 pub use monitor::MonitorActor;
 pub use queue::{Grant, QueueActor, QueueHandle, Room};
 pub use registry::{Create, Delete, Registry};
+pub use rules::RulesActor;
 pub use subscriptions::Subscriptions;
 use tokio::sync::oneshot;
 

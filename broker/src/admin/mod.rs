@@ -1,5 +1,6 @@
 //! `botq admin`: a client like any other, with a folder for each noun and a file for each verb.
 
+mod alert;
 mod apply;
 mod audit;
 mod backup;
@@ -8,6 +9,7 @@ mod bot;
 mod calendar;
 mod confirm;
 mod download;
+mod event;
 mod filter;
 mod folder;
 mod item;
@@ -15,6 +17,7 @@ mod listing;
 mod monitor;
 mod node;
 mod queue;
+mod rule;
 mod run;
 mod statistics;
 mod status;
@@ -82,7 +85,16 @@ commands! {
     /// Watch for silent bots, backlogs and unusual activity
     #[command(subcommand)]
     Monitor(monitor::Command),
-    /// Make queues and views match a TOML file
+    /// List, follow and write events
+    #[command(subcommand)]
+    Event(event::Command),
+    /// Act on events and schedules
+    #[command(subcommand)]
+    Rule(rule::Command),
+    /// See what admins were alerted to
+    #[command(subcommand)]
+    Alert(alert::Command),
+    /// Make queues, views, rules, monitors and calendars match a TOML file
     Apply(apply::Apply),
     /// Invite people, and say what they may do
     #[command(subcommand)]

@@ -35,7 +35,7 @@ for any other, set BOTQ_URL (botqs://HOST:PORT), BOTQ_TOKEN and perhaps BOTQ_CA.
 #[derive(Subcommand)]
 enum Command {
     /// Run the broker
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Run a broker with sample queues and working bots, in a scratch folder
     Demo(demo::Demo),
     /// Run a program for each item of a queue

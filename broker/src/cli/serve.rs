@@ -32,7 +32,7 @@ impl Serve {
         let options = self.options.resolve(self.config.as_deref())?;
         let data = options.data.clone();
         let mut signals = StopSignals::listen()?;
-        let running = Running::start(options, output).await?;
+        let mut running = Running::start(options, output).await?;
         note(format!(
             "The tokens are {ADMIN_TOKEN_FILE} and {BOT_TOKEN_FILE} in {}\n\
              Try, in another terminal:\n{}  \
@@ -42,8 +42,10 @@ impl Serve {
             data.display(),
             running.url_hint(),
         ));
-        signals.next().await;
-        running.stop(&mut signals).await
+        tokio::select! {
+            () = signals.next() => running.stop(&mut signals).await,
+            error = running.broker.failed() => Err(error.context("cannot restart")),
+        }
     }
 }
 

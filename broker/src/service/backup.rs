@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use botq_engine::Fault;
-use botq_protocol::admin::{BackupInfo, BackupPart, EndBackup, ReadBackup, StartBackup};
-use botq_protocol::{Code, Refusal};
-use botq_store::Disk;
+use botq_protocol::admin::{
+    BackupInfo, BackupPart, EndBackup, Event, EventType, ReadBackup, StartBackup,
+};
+use botq_protocol::{Code, Refusal, Time};
 use botq_store::backup::Cursor;
+use botq_store::{Chronicle, Committer, Disk, Write};
 use hashbrown::HashMap;
 use tokio::time::Instant;
 
 use super::{Call, Perform, Service};
+use crate::actors::commit;
 
 /// A snapshot keeps compaction from freeing anything, so one that is abandoned must go soon.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -26,6 +29,16 @@ struct Reading {
     /// The latest part, which a resend asks for again, and the next, by their numbers.
     parts: Vec<(u64, Cursor)>,
     released_at: Instant,
+    /// Whether its last part was read.
+    is_complete: bool,
+    by: String,
+}
+
+impl Reading {
+    fn ended(self, backup: &str) -> Vec<Write> {
+        let event = Event::new(EventType::BackupEnded, backup, Time::now()).by(self.by);
+        vec![Chronicle::Events.append(&event.with("complete", self.is_complete))]
+    }
 }
 
 impl Backups {
@@ -45,18 +58,23 @@ impl Backups {
     }
 }
 
-async fn release_when_abandoned(backups: Weak<Backups>, backup: String) -> Option<()> {
+async fn release_when_abandoned(
+    backups: Weak<Backups>,
+    backup: String,
+    committer: Committer,
+) -> Option<()> {
     loop {
         let released_at = backups.upgrade()?.lock().get(&backup)?.released_at;
         if released_at <= Instant::now() {
-            return backups.upgrade()?.lock().remove(&backup).map(drop);
+            let reading = backups.upgrade()?.lock().remove(&backup)?;
+            return commit(&committer, reading.ended(&backup)).await.ok();
         }
         tokio::time::sleep_until(released_at).await;
     }
 }
 
 impl Perform<StartBackup> for Service {
-    async fn perform(&self, _: Call<'_>, _: StartBackup) -> Result<BackupInfo, Refusal> {
+    async fn perform(&self, call: Call<'_>, _: StartBackup) -> Result<BackupInfo, Refusal> {
         let snapshot = self.read(Ok).await?;
         // Random, so that a reader cannot go on in another's snapshot after a restart.
         let backup = format!("{:016x}", rand::random::<u64>());
@@ -67,8 +85,18 @@ impl Perform<StartBackup> for Service {
             BACKUPS_AT_ONCE,
         )?;
         let (parts, released_at) = (vec![(0, Cursor::default())], Instant::now() + PATIENCE);
-        backups.insert(backup.clone(), Reading { snapshot, parts, released_at });
-        tokio::spawn(release_when_abandoned(Arc::downgrade(&self.backups), backup.clone()));
+        let (by, committer) = (call.caller.name().to_owned(), self.store.committer().clone());
+        let event = Event::new(EventType::BackupStarted, &backup, Time::now()).by(&by);
+        committer.commit(vec![Chronicle::Events.append(&event)], drop);
+        backups.insert(
+            backup.clone(),
+            Reading { snapshot, parts, released_at, is_complete: false, by },
+        );
+        tokio::spawn(release_when_abandoned(
+            Arc::downgrade(&self.backups),
+            backup.clone(),
+            committer,
+        ));
         Ok(BackupInfo { backup })
     }
 }
@@ -93,14 +121,19 @@ impl Perform<ReadBackup> for Service {
         let (data_base64, next) = self.read(encode).await?;
         let last = next.is_none();
         let parts = (part..).zip(std::iter::once(cursor).chain(next)).collect();
-        self.backups.touch(&backup, |reading| reading.parts = parts)?;
+        self.backups
+            .touch(&backup, |reading| (reading.parts, reading.is_complete) = (parts, last))?;
         Ok(BackupPart { data_base64, last })
     }
 }
 
 impl Perform<EndBackup> for Service {
     async fn perform(&self, _: Call<'_>, end: EndBackup) -> Result<BackupInfo, Refusal> {
-        self.backups.lock().remove(&end.backup);
+        let reading = self.backups.lock().remove(&end.backup);
+        if let Some(reading) = reading {
+            // A backup that was read to its end is good, even if the store has failed since.
+            _ = commit(self.store.committer(), reading.ended(&end.backup)).await;
+        }
         Ok(BackupInfo { backup: end.backup })
     }
 }

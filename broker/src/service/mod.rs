@@ -3,6 +3,7 @@
 
 mod access;
 mod actions;
+mod alerts;
 mod audit;
 mod backup;
 mod batches;
@@ -26,6 +27,7 @@ mod overseer;
 mod queues;
 mod receipts;
 mod ring;
+mod rules;
 mod runs;
 mod shelf;
 mod statistics;
@@ -81,6 +83,8 @@ pub struct Service {
     nodes: nodes::Nodes,
     patience: crate::Patience,
     outbox: outbox::Outbox,
+    rules: rules::Rules,
+    alerts: ring::Ring<botq_protocol::admin::Alert>,
     /// Changes after each commit that has events.
     pub new_events: watch::Receiver<()>,
     /// The (queue, import) of each file that waits to be checked or loaded.
@@ -149,6 +153,8 @@ impl Service {
         Ok(Self {
             views: Shelf::open("view", &store)?,
             monitors: Shelf::open("monitor", &store)?,
+            rules: rules::Rules::open(&store)?,
+            alerts: alerts::open(&*store.disk())?,
             outbox: outbox::Outbox::open(&*store.disk(), options)?,
             bots: bots::Bots::open(&store)?,
             runs: runs::Runs::open(&store)?,

@@ -81,6 +81,9 @@ pub enum RuleAction {
         queue: Option<String>,
         /// Any fitting node if absent.
         node: Option<String>,
+        /// What the node must have.
+        #[serde(default)]
+        labels: Vec<String>,
         /// 1 if absent.
         count: Option<u32>,
     },
@@ -113,16 +116,23 @@ pub enum RuleAction {
         node: Option<String>,
     },
     StartAnyContainer {
-        /// Whose runs the container must be able to take. The event's bot, if any, if absent.
-        bot: Option<String>,
+        /// Any if absent.
+        node: Option<String>,
+        /// What the container and its node must have between them.
+        #[serde(default)]
+        labels: Vec<String>,
     },
     StartContainer {
         /// The event's own if absent.
         container: Option<String>,
+        /// Needed if several nodes have a container of this name.
+        node: Option<String>,
     },
     StopContainer {
         /// The event's own if absent.
         container: Option<String>,
+        /// Needed if several nodes have a container of this name.
+        node: Option<String>,
     },
     RestartBroker {},
 }

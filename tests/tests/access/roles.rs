@@ -13,7 +13,8 @@ use crate::scene::{Scene, rows};
 const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Viewer, Reach::Own, "me.show me.time_zone me.password me.sign_out"),
     (Role::Viewer, Reach::Anywhere,
-        "status queue.list view.list view.show item.list_all item.count_all download.read event.list"),
+        "status queue.list view.list view.show item.list_all item.count_all download.read event.list
+         alert.list"),
     (Role::Viewer, Reach::Queue,
         "queue.show queue.stats item.list item.count item.show item.file item.export batch.list batch.show
          batch.stats batch.export batch.file import.show import.rows import.rejects
@@ -32,13 +33,15 @@ const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Editor, Reach::Broker, "work.switch node.relaunch container.start container.stop"),
     (Role::Admin, Reach::Broker,
         "bot.update bot.delete calendar.save calendar.delete node.update node.delete"),
+    (Role::Editor, Reach::Broker, "event.command"),
     (Role::Admin, Reach::Anywhere, "audit.list"),
     (Role::Admin, Reach::Queue,
         "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase
          batch.delete"),
     (Role::Admin, Reach::Broker,
         "backup.start backup.read backup.end user.list user.show user.create user.update user.reset
-         user.delete token.list token.show token.create token.update token.revoke"),
+         user.delete token.list token.show token.create token.update token.revoke
+         rule.list rule.show rule.save rule.switch rule.delete rule.try rule.outcomes"),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -59,6 +59,15 @@ pub fn range(
     Ok(range)
 }
 
+/// The numbers within the bounds `text` of the filter `name`. `read` gives less than `i64::MAX`.
+pub fn parse_bounds(
+    name: &str,
+    text: &str,
+    read: impl Fn(&str) -> Result<i64, Refusal>,
+) -> Result<Range<i64>, Refusal> {
+    range(&Source { name, text }, |sign, text| read(text).map(|value| (sign, value..value + 1)))
+}
+
 pub fn counts(source: &Source) -> Result<Range<i64>, Refusal> {
     range(source, |sign, text| {
         let count = i64::from(whole::<u32>(text)?);

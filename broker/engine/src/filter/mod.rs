@@ -17,6 +17,7 @@ use botq_protocol::{
     CompletionKind, FailureKind, Priority, Refusal, ReviewKind, State, Time, limits,
 };
 
+pub use bounds::parse_bounds;
 pub use days::Calendar;
 pub use needle::Needle;
 use source::Source;

@@ -36,10 +36,14 @@ pub(super) struct Signals {
     labels: RwLock<Arc<[String]>>,
     last_turn: AtomicU64,
     pub readied: Notify,
+    /// The running total, which can be ahead of the disk.
+    pub failed: AtomicU64,
+    digest_interval: AtomicU64,
 }
 
 impl Signals {
     pub fn publish(&self, settings: &Settings) {
+        self.digest_interval.store(settings.digest_interval.0, Ordering::Relaxed);
         self.priority.store(settings.priority as u8, Ordering::Relaxed);
         *self.labels.write().unwrap_or_else(PoisonError::into_inner) = settings.labels[..].into();
     }
@@ -56,6 +60,7 @@ impl QueueHandle {
         let (number, name) = (queue.number(), queue.profile().name.clone());
         let signals = Arc::new(Signals::default());
         signals.publish(&queue.profile().settings);
+        signals.failed.store(queue.totals().failed, Ordering::Relaxed);
         let actor = QueueActor {
             queue,
             committer,
@@ -82,6 +87,12 @@ impl QueueHandle {
 
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// How many items have ever failed, and the queue's `digest_interval`.
+    pub fn failures(&self) -> (u64, Span) {
+        let Signals { failed, digest_interval, .. } = &*self.0.signals;
+        (failed.load(Ordering::Relaxed), Span(digest_interval.load(Ordering::Relaxed)))
     }
 
     /// The queue's `labels` setting.

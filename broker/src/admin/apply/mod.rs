@@ -1,5 +1,6 @@
-//! `botq admin apply`: makes queues and views match a file.
+//! `botq admin apply`: makes the broker's configuration match a file.
 
+mod call;
 mod plan;
 mod step;
 
@@ -10,6 +11,7 @@ use serde_json::json;
 
 use super::Admin;
 use super::confirm::Confirm;
+use super::rule::tell_secret;
 use crate::cli::output::{note, print};
 use crate::cli::text::count;
 use crate::cli::toml_file::TomlFile;
@@ -18,9 +20,9 @@ use step::Step;
 
 #[derive(clap::Args)]
 pub struct Apply {
-    /// A TOML file of [queues.NAME] and [views.NAME] tables
+    /// A TOML file of [queues.NAME] tables, and likewise views, rules, monitors and calendars
     file: PathBuf,
-    /// Also delete the queues, with their items, and the views that the file does not name
+    /// Also delete all of those that the file does not name, queues with their items
     #[arg(long)]
     prune: bool,
     /// Prune even the queues that have unfinished items
@@ -45,13 +47,12 @@ impl Apply {
             self.confirm.ask(&format!("make {changes}"))?;
             for (done, step) in steps.iter().enumerate() {
                 let stopped = || format!("stopped after {done} of {changes}; apply the file again");
-                step.send(admin, false).await.with_context(stopped)?;
+                let rule = step.send(admin, false).await.with_context(stopped)?;
+                rule.as_ref().and_then(tell_secret).into_iter().for_each(note);
             }
         }
         if unnamed > 0 && !admin.output.json {
-            note(format!(
-                "Not in the file, and kept without --prune: {unnamed} of the queues and views."
-            ));
+            note(format!("Not in the file, and kept without --prune: {unnamed} in all."));
         }
         let line = match (steps.is_empty(), applied) {
             (true, _) => "nothing to change".into(),

@@ -1,20 +1,24 @@
-//! One change to a queue or a view.
+//! One change to something that the file can name.
 
 use std::collections::BTreeMap;
 
 use botq_client::Result;
-use botq_protocol::admin::{Counts, DeleteQueue, DeleteView, Filter, PutQueue, SaveView};
+use botq_protocol::admin::SavedRule;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::call::Call;
 use crate::admin::{Admin, describe_counts};
 use crate::cli::text::escape;
+
+/// The field of a rule that is never shown.
+const SECRET: &str = "secret";
 
 #[derive(Serialize)]
 pub struct Step {
     /// `create`, `update` or `delete`.
     action: &'static str,
-    /// `queue` or `view`.
+    /// Such as `queue`.
     kind: &'static str,
     name: String,
     fields: BTreeMap<String, Difference>,
@@ -28,16 +32,9 @@ struct Difference {
     to: Value,
 }
 
-pub enum Call {
-    PutQueue,
-    SaveView(Box<Filter>),
-    DeleteQueue { force: bool, counts: Counts },
-    DeleteView,
-}
-
 impl Step {
-    /// `None` if the thing exists and is as wanted. A new one is compared with its defaults.
-    pub fn towards<T>(name: &str, has: Option<T>, wanted: &T, call: Call) -> Option<Self>
+    /// A new thing is compared with its defaults.
+    pub fn towards<T>(name: &str, has: Option<T>, wanted: &T, call: Call) -> Self
     where
         T: Serialize + Default,
     {
@@ -45,45 +42,43 @@ impl Step {
         let (has, wanted) = (serde_json::json!(has.unwrap_or_default()), serde_json::json!(wanted));
         let names =
             [&has, &wanted].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys());
-        let fields: BTreeMap<_, _> = names
-            .filter(|&name| has[name] != wanted[name])
-            .map(|name| {
+        let fields =
+            names.filter(|&name| name != SECRET && has[name] != wanted[name]).map(|name| {
                 (name.clone(), Difference { from: has[name].clone(), to: wanted[name].clone() })
-            })
-            .collect();
-        (action == "create" || !fields.is_empty()).then(|| Self {
-            action,
-            fields,
-            ..Self::new(name, call)
-        })
+            });
+        Self { action, fields: fields.collect(), ..Self::new(name, call) }
     }
 
     pub fn new(name: &str, call: Call) -> Self {
-        let kind = match call {
-            Call::PutQueue | Call::DeleteQueue { .. } => "queue",
-            Call::SaveView(_) | Call::DeleteView => "view",
-        };
-        Self { action: "delete", kind, name: name.into(), fields: BTreeMap::new(), call }
+        let (kind, fields) = (call.kind(), BTreeMap::new());
+        Self { action: "delete", kind, name: name.into(), fields, call }
     }
 
-    /// A dry run asks whether the broker would refuse. Settings are checked without it.
-    pub async fn send(&self, admin: &Admin, dry_run: bool) -> Result<()> {
-        let (client, name) = (&admin.client, self.name.clone());
-        match &self.call {
-            Call::PutQueue if dry_run => Ok(()),
-            Call::PutQueue => {
-                let settings =
-                    self.fields.iter().map(|(name, field)| (name.clone(), field.to.clone()));
-                client.call(PutQueue { queue: name, settings: settings.collect() }).await.map(drop)
-            }
-            Call::SaveView(filter) => {
-                client.call(SaveView { name, filter: *filter.clone(), dry_run }).await.map(drop)
-            }
-            &Call::DeleteQueue { force, .. } => {
-                client.call(DeleteQueue { queue: name, force, dry_run }).await.map(drop)
-            }
-            Call::DeleteView => client.call(DeleteView { name, dry_run }).await.map(drop),
+    pub fn kind(&self) -> &'static str {
+        self.kind
+    }
+
+    /// As the broker's refusals write it, such as `queue "jobs"`.
+    pub fn title(&self) -> String {
+        format!("{} {:?}", self.kind, self.name)
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        self.action != "update" || !self.fields.is_empty()
+    }
+
+    /// Asks whether the broker would refuse, and whether a secret differs, which it alone can tell.
+    pub async fn check(&mut self, admin: &Admin) -> Result<()> {
+        if self.send(admin, true).await?.is_some_and(|rule| rule.secret_changed) {
+            let hidden = Difference { from: "(hidden)".into(), to: "(another)".into() };
+            self.fields.insert(SECRET.into(), hidden);
         }
+        Ok(())
+    }
+
+    pub async fn send(&self, admin: &Admin, dry_run: bool) -> Result<Option<SavedRule>> {
+        let changed = self.fields.iter().map(|(name, field)| (name.clone(), field.to.clone()));
+        self.call.clone().send(&admin.client, self.name.clone(), changed.collect(), dry_run).await
     }
 
     /// Lines for a terminal.

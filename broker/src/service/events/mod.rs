@@ -1,5 +1,8 @@
 //! Listing and following events.
 
+mod emit;
+mod upkeep;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -166,7 +169,7 @@ impl Service {
         loop {
             news.mark_unchanged();
             let (events, next) =
-                self.fill(&mut search, &criteria, limit as usize, &visible).await?;
+                self.fill_page(&mut search, &criteria, limit as usize, &visible).await?;
             let more = tokio::time::timeout_at(deadline, news.changed());
             let must_wait = events.is_empty() && next.is_none() && Instant::now() < deadline;
             if !must_wait || !matches!(self.stop.run_until_cancelled(more).await, Some(Ok(Ok(()))))
@@ -180,7 +183,7 @@ impl Service {
         }
     }
 
-    async fn fill(
+    async fn fill_page(
         &self,
         search: &mut Search,
         criteria: &Arc<Criteria>,

@@ -10,11 +10,13 @@ use botq_protocol::{Code, Refusal, Span, Time};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{JOBS, Job, Lanes, Parcel, Setback, Task, name_of};
+use super::{JOBS, Job, Lanes, OWN_ACTIONS, Outbox, Parcel, Setback, Task, name_of};
 use crate::cli::table::shorten;
 use crate::cli::text::escape;
 use crate::service::Service;
 
+/// Where an action within the broker goes after a setback, so that it holds up no other.
+const OWN_RETRIES: &str = "/retries";
 const FIRST_BACKOFF: Span = Span::seconds(1);
 const LONGEST_BACKOFF: Span = Span::minutes(5);
 /// About three days' worth. Counted, not timed, so that neither downtime nor the clock ends a job.
@@ -30,7 +32,7 @@ impl Service {
     pub async fn run_outbox(self: Arc<Self>) {
         let mut changes = self.outbox.lanes.subscribe();
         let (mut busy, mut under_way) = (HashSet::new(), FuturesUnordered::new());
-        while self.fault().is_none() {
+        while self.fault().is_none() && !self.stop.is_cancelled() {
             let (mut due, mut pause) = (Vec::new(), Duration::MAX);
             self.outbox.lanes.send_if_modified(|lanes| {
                 (due, pause) = take_due(lanes, &mut busy, Time::now());
@@ -41,7 +43,7 @@ impl Service {
                 Some(lane) = under_way.next() => drop(busy.remove(&lane)),
                 _ = changes.changed() => {}
                 () = tokio::time::sleep(pause) => {}
-                () = self.stop.cancelled() => break,
+                () = self.stop.cancelled() => {}
             }
         }
         _ = tokio::time::timeout(FAREWELL, under_way.count()).await;
@@ -49,7 +51,7 @@ impl Service {
 
     async fn take_turn(&self, lane: String, id: u64) -> String {
         // After a storage fault the job is still on disk for the next start.
-        if let Ok(ActionState::Waiting) = self.try_job(id).await {
+        if self.try_job(id).await == Ok(ActionState::Waiting) && lane != OWN_ACTIONS {
             self.stop.run_until_cancelled(tokio::time::sleep(REST)).await;
         }
         lane
@@ -59,13 +61,39 @@ impl Service {
         let missing = || Fault(format!("job {id} of the outbox is missing"));
         let job = JOBS.get(&*self.store.disk(), &name_of(id));
         let job = job.and_then(|job| job.ok_or_else(missing));
-        let mut job = job.inspect_err(|fault| self.store.committer().fail(fault.clone()))?;
-        let mut parcel = Parcel::default();
-        let key = format!("{:032x}", job.key);
-        let result = match &job.task {
-            Task::Mail(mail) => async { self.outbox.mailer()?.send(&key, mail).await }.await,
+        let job = job.inspect_err(|fault| self.store.committer().fail(fault.clone()))?;
+        let secret = match &job.outcome.rule {
+            Some(rule) => self.rules.secret_if_on(rule),
+            None => Some(String::new()),
         };
+        let Some(secret) = secret else {
+            return self.conclude(&job, None, Parcel::default()).await;
+        };
+        let (Outbox { webhooks, .. }, key) = (&self.outbox, format!("{:032x}", job.key));
+        let result = match &job.task {
+            Task::Deed(deed) => return self.do_deed(&job, deed).await,
+            Task::Mail(mail) => match self.outbox.mailer() {
+                Ok(mailer) => mailer.send(&key, mail).await,
+                Err(refusal) => Err(refusal.into()),
+            },
+            Task::Webhook { url, body } => webhooks.post(url, &secret, &key, body).await,
+            Task::Impossible(why) => Err(Setback::Final(why.clone())),
+        };
+        self.conclude(&job, Some(result), Parcel::default()).await
+    }
+
+    /// Stores what came of a try, along with `parcel`. Without a result the job is cancelled.
+    pub(in crate::service) async fn conclude(
+        &self,
+        job: &Job,
+        result: Option<Result<String, Setback>>,
+        mut parcel: Parcel,
+    ) -> Result<ActionState, Refusal> {
+        let mut job = job.clone();
         job.note(result);
+        if job.lane == OWN_ACTIONS {
+            job.lane = OWN_RETRIES.into();
+        }
         self.outbox.record(&mut parcel, &job);
         self.post(parcel).await.map(|()| job.outcome.state)
     }
@@ -97,16 +125,18 @@ fn take_due(
 }
 
 impl Job {
-    fn note(&mut self, result: Result<String, Setback>) {
+    fn note(&mut self, result: Option<Result<String, Setback>>) {
         let outcome = &mut self.outcome;
-        outcome.tries = outcome.tries.saturating_add(1);
+        outcome.tries = outcome.tries.saturating_add(result.is_some().into());
         let may_retry = outcome.tries < MOST_TRIES || outcome.rule.is_none();
         let (state, message) = match result {
-            Ok(message) => (ActionState::Done, message),
-            Err(Setback::Passing(why)) if may_retry => (ActionState::Waiting, why),
-            Err(Setback::Passing(why) | Setback::Final(why)) => (ActionState::Failed, why),
+            None => (ActionState::Cancelled, "its rule was switched off or deleted".into()),
+            Some(Ok(message)) => (ActionState::Done, message),
+            Some(Err(Setback::Passing(why))) if may_retry => (ActionState::Waiting, why),
+            Some(Err(Setback::Passing(why) | Setback::Final(why))) => (ActionState::Failed, why),
         };
-        let backoff = Span(FIRST_BACKOFF.0 << (outcome.tries - 1).min(16)).min(LONGEST_BACKOFF);
+        let backoff =
+            Span(FIRST_BACKOFF.0 << outcome.tries.saturating_sub(1).min(16)).min(LONGEST_BACKOFF);
         outcome.next_try = (state == ActionState::Waiting).then(|| Time::now() + backoff);
         (outcome.state, outcome.message) = (state, shorten(&message, 500));
         if state == ActionState::Failed || state == ActionState::Waiting && outcome.tries == 1 {

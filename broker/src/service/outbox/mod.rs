@@ -9,21 +9,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 use botq_protocol::admin::{ActionOutcome, ActionState, ListOutcomes, OutcomeList};
-use botq_protocol::{Code, Refusal, Time};
+use botq_protocol::{Code, Refusal, Time, limits};
 use botq_store::{Disk, Documents, Write};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::ring::{Ring, parse_cursor};
+use super::rules::Deed;
 use super::{Call, Perform, Service};
 use crate::Options;
 use crate::actors::from_committer;
-use crate::mail::{Mail, Mailer, mailbox};
+use crate::mail::{Mail, Mailer};
+use crate::webhook::Webhooks;
 
 const JOBS: Documents<Job> = Documents::new("outbox");
 const OUTCOMES_KEPT: u64 = 100_000;
 /// The lane of the mail that no rule sends.
 const OWN_MAIL: &str = "/mail";
+/// The lane of the actions that the broker itself receives, which so keep their order.
+pub const OWN_ACTIONS: &str = "/actions";
 
 /// When each waiting job is due, and its id. A job that has not been tried is due at time 0, so that
 /// those keep their order whatever the clock does.
@@ -33,9 +37,10 @@ pub struct Outbox {
     lanes: watch::Sender<Lanes>,
     outcomes: Ring<ActionOutcome>,
     mailer: Option<Mailer>,
+    webhooks: Webhooks,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub outcome: ActionOutcome,
     /// Random, and the same in each try, so that the receiver can tell a repeat.
@@ -44,9 +49,16 @@ pub struct Job {
     pub task: Task,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Task {
     Mail(Mail),
+    Webhook {
+        url: String,
+        body: String,
+    },
+    Deed(Deed),
+    /// Fails at its first try, for this reason.
+    Impossible(String),
 }
 
 /// Why a try did not succeed.
@@ -63,7 +75,7 @@ pub struct Parcel {
 }
 
 impl Job {
-    fn new(lane: String, action: &str, target: String, task: Task) -> Self {
+    pub fn new(lane: String, action: &str, target: String, task: Task) -> Self {
         let outcome = ActionOutcome {
             id: 0,
             time: Time::now(),
@@ -102,11 +114,18 @@ impl Outbox {
         Ok(Self {
             lanes: watch::Sender::new(lanes),
             outcomes: Ring::open("outcome", OUTCOMES_KEPT, disk)?,
+            webhooks: Webhooks::default(),
             mailer: mailer.context("the [mail] settings cannot be used")?,
         })
     }
 
-    fn add(&self, parcel: &mut Parcel, mut job: Job) {
+    pub fn add(&self, parcel: &mut Parcel, mut job: Job) {
+        let waiting = self.lanes.borrow().get(&job.lane).map_or(0, BTreeSet::len);
+        let what = "the number of actions that wait for this receiver";
+        let room = Refusal::check_limit(what, waiting + 1, limits::WAITING_ACTIONS);
+        if let Some(full) = room.err().filter(|_| job.lane != OWN_MAIL) {
+            (job.outcome.state, job.outcome.message) = (ActionState::Failed, full.message);
+        }
         job.outcome.id = self.outcomes.next_id(&mut parcel.writes);
         self.record(parcel, &job);
     }
@@ -139,16 +158,6 @@ impl Outbox {
 }
 
 impl Service {
-    /// Returns once the mail is on disk; it is then tried until the server takes it. Refused if no
-    /// mail server is set up.
-    pub async fn send_mail(&self, mail: Mail) -> Result<(), Refusal> {
-        self.outbox.mailer()?;
-        mailbox(&mail.to)?;
-        let mut parcel = Parcel::default();
-        self.outbox.add_mail(&mut parcel, mail);
-        self.post(parcel).await
-    }
-
     /// Hands the parcel over at once. Its jobs start once it is on disk, even if the future is dropped.
     pub(super) fn post(&self, parcel: Parcel) -> impl Future<Output = Result<(), Refusal>> + use<> {
         let (Parcel { writes, jobs }, lanes) = (parcel, self.outbox.lanes.clone());
