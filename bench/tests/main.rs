@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Output;
 
 use botq::{Broker, Options};
-use botq_client::admin::{Counts, GetQueue, GetStatus, PutQueue, Role};
+use botq_client::admin::{Counts, GetQueue, GetStatus, ListMonitors, ListRules, PutQueue, Role};
 use botq_client::{Client, Config, Lock, NewItem};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -107,6 +107,15 @@ async fn browse_times_an_operator_on_a_queue_that_grows() {
         assert!(rows[0][format!("{ratio}_ratio")].is_number(), "{ratio} in {}", rows[0]);
     }
     assert_eq!(fixture.counts().await, Counts { completed: 11_000, ..Counts::default() });
+}
+
+#[tokio::test]
+async fn supervised_gives_its_ratio_and_leaves_no_rule_or_monitor() {
+    let fixture = Fixture::start().await;
+    let rows = rows(&fixture.run("--workload supervised").await, "supervised");
+    assert!(rows[0]["ratio_to_plain"].is_number(), "{}", rows[0]);
+    assert!(fixture.client.call(ListRules::default()).await.unwrap().rules.is_empty());
+    assert!(fixture.client.call(ListMonitors::default()).await.unwrap().monitors.is_empty());
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ pub async fn measure<D: Driver>(job: Job<'_, '_>, shape: Shape) -> Result<Figure
     Ok(figures)
 }
 
-async fn timed<D: Driver>(job: &Job<'_, '_>, shape: Shape) -> Result<Figures> {
+pub async fn timed<D: Driver>(job: &Job<'_, '_>, shape: Shape) -> Result<Figures> {
     let trial = job.prepare::<D>(shape.style, shape.queues).await?;
     let bots = job.bots::<D>(&trial, shape.connections, shape.tasks).await?;
     let mut sweeper = job.bot::<D>(&trial).await?;

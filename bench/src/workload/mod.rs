@@ -6,6 +6,7 @@ mod cycle;
 mod idle;
 mod import;
 mod paced;
+mod supervised;
 mod tagged;
 mod trial;
 
@@ -53,11 +54,13 @@ pub enum Workload {
     Browse,
     /// Import a CSV of a million keyed rows; peak memory; the latency of a bot beside it
     Import,
+    /// As batch, with 100 rules and all four monitors on, against plain batch
+    Supervised,
 }
 
 impl Workload {
     pub fn is_botq_only(self) -> bool {
-        matches!(self, Self::Tagged | Self::Idle | Self::Browse | Self::Import)
+        matches!(self, Self::Tagged | Self::Idle | Self::Browse | Self::Import | Self::Supervised)
     }
 }
 
@@ -104,6 +107,7 @@ impl Job<'_, '_> {
             Workload::Tagged => return tagged::measure(self).await,
             Workload::Browse => return browse::measure(self).await,
             Workload::Import => return import::measure(self).await,
+            Workload::Supervised => return supervised::measure(self, batch).await,
             Workload::Idle => return idle::measure(self).await,
         };
         cycle::measure::<D>(self, shape).await
