@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::actors::{MonitorActor, Registry, RulesActor};
+use crate::actors::{Couriers, MonitorActor, Registry, RulesActor};
 use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service};
 use crate::tls::Tls;
@@ -163,6 +163,7 @@ async fn serve(
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
     // A restart comes back on these ports, even if the system chose them.
     (options.listen, options.http) = (address, http_address);
+    let couriers = stop.clone().run_until_cancelled_owned(Couriers::run(directory.clone()));
     let service = Arc::new(Service::new(
         store.clone(),
         access,
@@ -180,6 +181,7 @@ async fn serve(
     tasks.spawn_local(service.clone().start_upkeep(options).await?);
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());
+    tasks.spawn_local(couriers);
     tasks.spawn_local(service.clone().oversee());
     tasks.spawn_local(service.clone().run_outbox());
     let _rules = RulesActor(service.clone()).start();

@@ -6,11 +6,14 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use botq_protocol::admin::Verb;
-use botq_protocol::{CompletionKind, Failure, Priority, Receipt, ReviewKind, Span, State, Time};
+use botq_protocol::{
+    CompletionKind, Failure, FailureKind, OnApprovalTimeout, Priority, Receipt, ReviewKind, Span,
+    State, Time,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::BlobId;
 use crate::statistics::Ending;
+use crate::{Attachment, BlobId, FlowState, Link, Move, Notes, Origin, Passage, Timeout};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
@@ -21,6 +24,7 @@ pub enum Change {
         lease: Span,
         bot: Arc<str>,
         run: Option<u64>,
+        is_reservation: bool,
     },
     /// `times` is above 1 where it stands for earlier renewals of the same lock too.
     Renewed {
@@ -55,6 +59,21 @@ pub enum Change {
     Acted(Box<Act>),
     /// Empties the item's slot, and ends its history.
     Deleted,
+    /// A reservation becomes an attempt, with a new lease.
+    Started {
+        at: Time,
+    },
+    /// By the holder of the lock.
+    Attached {
+        at: Time,
+        attachment: Box<Attachment>,
+    },
+    /// To a child of the item.
+    Linked(Box<Link>),
+    TimedOut {
+        at: Time,
+        timeout: Timeout,
+    },
 }
 
 /// What a person did to an item. Absent fields stay as they are.
@@ -76,6 +95,7 @@ pub struct Act {
     pub attempt_limit: Option<u32>,
     /// For an erasure: the data fields, or none if it took all text.
     pub fields: Vec<String>,
+    pub flow: Option<Box<Move>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +109,7 @@ pub struct Arrival {
     pub status: Option<String>,
     pub batch: Option<u32>,
     pub label: Option<Arc<str>>,
+    pub origin: Option<Box<Origin>>,
 }
 
 /// Absent fields stay as they are.
@@ -117,6 +138,16 @@ pub enum Outcome {
     Aborted,
     /// The run that held it has ended.
     Abandoned,
+    /// A step was completed that is not the last.
+    Stepped(Box<Passage>),
+    /// A reservation was lost, in whichever way.
+    Lapsed,
+    AskedApproval {
+        reason: String,
+        answer_by: Option<(Time, OnApprovalTimeout)>,
+    },
+    Manual(String),
+    Returned(Option<String>),
 }
 
 /// Where an item is when nobody holds it.
@@ -142,6 +173,7 @@ impl Change {
         match self {
             Self::Ended { outcome, .. } => outcome.failure(),
             Self::Acted(act) => act.failure.as_ref().map(Cow::Borrowed),
+            Self::TimedOut { timeout, .. } => timeout.failure().map(Cow::Owned),
             _ => None,
         }
     }
@@ -154,25 +186,53 @@ impl Change {
 
     /// The blobs that this change keeps alive.
     pub fn blobs(&self) -> impl Iterator<Item = BlobId> + use<> {
+        let mut earlier = Vec::new();
         let blobs = match self {
-            Self::Added(arrival) => [Some(arrival.body), None],
+            Self::Added(arrival) => {
+                if let Some(origin) = &arrival.origin {
+                    earlier.extend(origin.done.iter().flat_map(|done| done.result));
+                }
+                [Some(arrival.body), None]
+            }
             Self::Updated { edit, .. } => [edit.body, None],
             Self::Ended { outcome, .. } | Self::Late { outcome, .. } => match outcome {
                 Outcome::Completed { result, .. } => [*result, None],
+                Outcome::Stepped(passage) => [passage.done.result, None],
                 _ => [None; 2],
             },
-            Self::Acted(act) => [act.edit.body, act.result],
-            Self::Locked { .. } | Self::Renewed { .. } | Self::Folded { .. } | Self::Deleted => {
-                [None; 2]
+            Self::Acted(act) => {
+                if let Some(Move::Pass(passage)) = act.flow.as_deref() {
+                    earlier.extend(passage.done.result);
+                }
+                [act.edit.body, act.result]
             }
+            Self::Attached { attachment, .. } => match **attachment {
+                Attachment::File { body, .. } => [body, None],
+                Attachment::Report(_) | Attachment::Signal(_) => [None; 2],
+            },
+            Self::Linked(link) => [link.data, None],
+            Self::Locked { .. } | Self::Renewed { .. } | Self::Folded { .. } => [None; 2],
+            Self::Deleted | Self::Started { .. } | Self::TimedOut { .. } => [None; 2],
         };
-        blobs.into_iter().flatten()
+        blobs.into_iter().flatten().chain(earlier)
+    }
+
+    /// Roughly, the memory that it adds to its item besides its text.
+    #[inline]
+    pub fn weight(&self) -> usize {
+        let Self::Added(Arrival { origin: Some(origin), .. }) = self else { return 0 };
+        size_of::<Notes>() + if origin.has_flow() { size_of::<FlowState>() } else { 0 }
     }
 }
 
 impl Outcome {
     pub fn uses_attempt(&self) -> bool {
-        !matches!(self, Self::Deferred | Self::Released | Self::Unlocked)
+        !self.is_idle() && !matches!(self, Self::AskedApproval { .. })
+    }
+
+    /// Whether it leaves no mark on the item but its place.
+    pub fn is_idle(&self) -> bool {
+        matches!(self, Self::Deferred | Self::Released | Self::Unlocked | Self::Lapsed)
     }
 
     /// Whether the lock ended for want of a word from its holder.
@@ -197,7 +257,8 @@ impl Outcome {
             Self::HeldTooLong => system("the lock was held for longer than max_hold"),
             Self::Abandoned => system("the run ended while it held the lock"),
             Self::Completed { .. } | Self::Deferred | Self::Released => None,
-            Self::Unlocked | Self::Aborted => None,
+            Self::Unlocked | Self::Aborted | Self::Stepped(_) | Self::Lapsed => None,
+            Self::AskedApproval { .. } | Self::Manual(_) | Self::Returned(_) => None,
         }
     }
 
@@ -206,6 +267,15 @@ impl Outcome {
             Self::Failed(failure) => Some(failure),
             other => other.failure().map(Cow::into_owned),
         }
+    }
+}
+
+impl Timeout {
+    pub fn failure(self) -> Option<Failure> {
+        matches!(self, Self::Unanswered(_)).then(|| Failure {
+            kind: FailureKind::Business,
+            reason: "nobody answered the request for approval in time".into(),
+        })
     }
 }
 

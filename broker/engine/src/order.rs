@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use botq_protocol::admin::{ActionReport, Skip, SkipReason, SkippedItem, Verb};
-use botq_protocol::{Priority, ReviewKind, State, Time};
+use botq_protocol::admin::{
+    ActionReport, RetryFrom, SampleVerdict, Skip, SkipReason, SkippedItem, Verb,
+};
+use botq_protocol::{Headers, Priority, State, Time};
 use bytes::Bytes;
 use roaring::RoaringTreemap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, Criteria, Edit, Item, Place, RequestId};
+use crate::{Act, Criteria, Edit, Item, RequestId};
 
 const CHANGED_IDS: usize = 100;
 const EXAMPLES: usize = 10;
@@ -31,6 +33,10 @@ pub struct Particulars {
     pub attempts_left: Option<u32>,
     /// To erase. All text if absent.
     pub fields: Option<Vec<String>>,
+    pub verdict: Option<SampleVerdict>,
+    pub from: RetryFrom,
+    pub reset_reports: Vec<String>,
+    pub headers: Option<Headers>,
 }
 
 #[derive(Debug, Clone)]
@@ -64,6 +70,7 @@ pub struct Job {
     pub(crate) ids: VecDeque<u64>,
     pub(crate) has_all_ids: bool,
     /// The items that would hold their keys, had the changes been made that are only foreseen.
+    /// In an erasure, the copies that have had their turn with their originals.
     pub(crate) foreseen: RoaringTreemap,
 }
 
@@ -120,6 +127,11 @@ impl Tally {
         }
     }
 
+    pub(crate) fn note_added(&mut self, id: u64) {
+        let ids = &mut self.report.added_ids;
+        ids.extend((ids.len() < CHANGED_IDS).then_some(id));
+    }
+
     pub(crate) fn count(&mut self, id: u64, skipped: Option<Skipped>) {
         let ActionReport { changed, changed_ids, skipped: passed, skips, .. } = &mut self.report;
         self.after = id;
@@ -146,25 +158,8 @@ impl Order {
         match reason {
             SkipReason::NoMatch => false,
             // It would be in the way of every retry by filter from then on.
-            SkipReason::Erased if self.named.is_none() => false,
+            SkipReason::Erased | SkipReason::IsReprocessing if self.named.is_none() => false,
             _ => self.verb == Verb::Retry,
-        }
-    }
-
-    pub(crate) fn applies_to(&self, item: &Item) -> bool {
-        use State::{Cancelled, Completed, Deferred, Dropped, Failed, Locked, Pending};
-        let state = item.stored_state();
-        let is_stuck = state == Failed
-            || matches!(item.place, Place::Review(ReviewKind::Interrupted | ReviewKind::Manual));
-        match self.verb {
-            Verb::Unlock | Verb::Abort => state == Locked,
-            Verb::Fail | Verb::Defer => matches!(state, Pending | Deferred),
-            Verb::Cancel => !matches!(state, Locked | Completed | Cancelled),
-            Verb::Retry | Verb::Drop => is_stuck,
-            Verb::Resolve => is_stuck || state == Dropped,
-            Verb::Edit | Verb::Erase => state != Locked,
-            Verb::Delete => !state.is_open(),
-            _ => false,
         }
     }
 
@@ -172,6 +167,7 @@ impl Order {
     pub(crate) fn key_to_take<'a>(
         &'a self,
         item: &'a Item,
+        has_next_step: bool,
         holds_key: impl Fn(State) -> bool,
     ) -> Option<&'a str> {
         let (held, own) = (holds_key(item.stored_state()), item.key.as_deref());
@@ -180,7 +176,9 @@ impl Order {
                 return self.particulars.key.as_deref().filter(|&key| held && Some(key) != own);
             }
             Verb::Retry => State::Pending,
-            Verb::Resolve => State::Completed,
+            Verb::Pass if has_next_step => State::Pending,
+            Verb::Manual => State::Review,
+            Verb::Resolve | Verb::Pass => State::Completed,
             Verb::Drop => State::Dropped,
             _ => return None,
         };
@@ -204,6 +202,7 @@ impl Act {
             result: None,
             attempt_limit: None,
             fields: Vec::new(),
+            flow: None,
         })
     }
 }

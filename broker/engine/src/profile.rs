@@ -52,6 +52,17 @@ pub struct Progress {
     pub stop: Option<Stop>,
     /// Of the runs that are under way.
     pub runs: std::collections::BTreeMap<u64, botq_protocol::admin::RunCounts>,
+    pub last_parcel: u64,
+    /// The locks that still count towards `max_rate`, oldest first.
+    pub bursts: Vec<Burst>,
+}
+
+/// Locks that came close together. They all count until a span after the last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Burst {
+    pub first: Time,
+    pub last: Time,
+    pub locks: u32,
 }
 
 /// A closed gate.

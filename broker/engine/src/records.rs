@@ -7,7 +7,9 @@ use botq_protocol::{Code, Headers, Refusal};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{BatchWrite, Change, Item, KeptAnswer, KeyedAnswer, PageSummary, Profile, Sheet};
+use crate::{
+    BatchWrite, Change, Item, KeptAnswer, KeyedAnswer, PageSummary, Parcel, Profile, Sheet,
+};
 
 /// Items are stored, cached and summarised in pages of this many consecutive ids.
 pub const PAGE_ITEMS: usize = 256;
@@ -77,6 +79,11 @@ pub trait Records {
     fn write_batch(&mut self, write: BatchWrite<'_>);
 
     fn put_sheet(&mut self, sheet: &Sheet);
+
+    /// Stores a follow-up for another queue, or deletes it.
+    fn put_parcel(&mut self, number: u64, parcel: Option<&Parcel>);
+
+    fn parcel(&mut self, number: u64) -> Result<Parcel, Fault>;
 
     fn put_event(&mut self, event: &Event);
 

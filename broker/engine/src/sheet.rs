@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use botq_protocol::admin::Totals;
+use botq_protocol::admin::{RetryFrom, Totals};
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::{Point, Reason, WorkTimes};
+use crate::Inbox;
+use crate::statistics::{Point, Reason, Tallies, WorkTimes};
 
 /// Stored: add variants only at the end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,14 +19,24 @@ pub enum Sheet {
     Retry(Option<StoredRetry>),
     /// The last id that it has made pending.
     RetryCursor(u64),
+    /// By the number of the queue that the follow-ups come from.
+    Inbox(u32, Inbox),
+    Tallies(Tallies),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredRetry {
     /// A roaring bitmap in its portable form.
     pub ids: Vec<u8>,
+    pub terms: RetryTerms,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RetryTerms {
     pub by: Arc<str>,
     pub comment: Option<String>,
+    pub from: RetryFrom,
+    pub reset_reports: Vec<String>,
 }
 
 impl Sheet {
@@ -38,6 +49,8 @@ impl Sheet {
             Self::Reason(place, _) => [3, *place as u32],
             Self::Retry(_) => [4, 0],
             Self::RetryCursor(_) => [4, 1],
+            Self::Inbox(source, _) => [5, *source],
+            Self::Tallies(_) => [6, 0],
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use botq_protocol::{Code, Refusal, limits};
 use hashbrown::HashMap;
 
-use super::{QueueHandle, Subscriptions};
+use super::{Couriers, QueueHandle, Subscriptions};
 
 /// Bounds the time that a misspelt name can cost.
 const NAMES_COMPARED: usize = 10_000;
@@ -16,6 +16,7 @@ const NAMES_COMPARED: usize = 10_000;
 pub struct Directory {
     queues: RwLock<Queues>,
     pub subscriptions: Arc<Subscriptions>,
+    pub couriers: Arc<Couriers>,
 }
 
 #[derive(Default)]

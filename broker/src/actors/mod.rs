@@ -1,5 +1,6 @@
 //! An actor for each queue, a registry that makes and deletes them, and a scheduler that wakes them.
 
+mod couriers;
 mod directory;
 mod monitor;
 mod queue;
@@ -11,6 +12,7 @@ mod subscriptions;
 use botq_engine::Fault;
 use botq_protocol::{Code, Refusal};
 use botq_store::{Committer, Write};
+pub use couriers::Couriers;
 pub use directory::Directory;
 pub use monitor::MonitorActor;
 pub use queue::{Grant, QueueActor, QueueHandle, Room};

@@ -75,13 +75,7 @@ impl Registry {
     fn spawn(&self, queue: StoredQueue) -> QueueHandle {
         let arbiter = &self.arbiters[queue.number() as usize % self.arbiters.len()];
         let (committer, scheduler) = (self.store.committer().clone(), self.scheduler.clone());
-        QueueHandle::spawn(
-            queue,
-            arbiter,
-            committer,
-            scheduler,
-            self.directory.subscriptions.clone(),
-        )
+        QueueHandle::spawn(queue, arbiter, committer, scheduler, &self.directory)
     }
 }
 

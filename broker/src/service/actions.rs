@@ -34,7 +34,11 @@ perform! {
         ..Particulars::default()
     };
     CancelItems: Cancel, |_| Particulars::default();
-    RetryItems: Retry, |_| Particulars::default();
+    RetryItems: Retry, |retry| Particulars {
+        from: retry.from.unwrap_or_default(),
+        reset_reports: retry.reset_reports,
+        ..Particulars::default()
+    };
     ResolveItems: Resolve, |resolve| Particulars {
         result: json::extract("result", resolve.result.as_deref(), resolve.result_base64.as_deref())?,
         ..Particulars::default()
@@ -52,11 +56,23 @@ perform! {
         ..Particulars::default()
     };
     ApproveItems: Approve, |_| Particulars::default();
-    RejectItems: Reject, |_| Particulars::default();
-    JudgeItems: Verdict, |_| Particulars::default();
-    HandOverItems: Manual, |_| Particulars::default();
-    PassItems: Pass, |_| Particulars::default();
-    ReprocessItems: Reprocess, |_| Particulars::default();
+    RejectItems: Reject, |reject| Particulars { reason: reject.reason, ..Particulars::default() };
+    JudgeItems: Verdict, |judge| Particulars {
+        verdict: judge.verdict,
+        reason: judge.reason,
+        ..Particulars::default()
+    };
+    HandOverItems: Manual, |manual| Particulars { reason: manual.reason, ..Particulars::default() };
+    PassItems: Pass, |pass| Particulars {
+        result: json::extract("result", pass.result.as_deref(), pass.result_base64.as_deref())?,
+        ..Particulars::default()
+    };
+    ReprocessItems: Reprocess, |again| Particulars {
+        data: json::extract("data", again.data.as_deref(), again.data_base64.as_deref())?,
+        key: again.key,
+        headers: again.headers,
+        ..Particulars::default()
+    };
     DeleteItems: Delete, |_| Particulars::default();
     EraseItems: Erase, |erase| Particulars { fields: erase.fields, ..Particulars::default() };
 }
@@ -71,6 +87,9 @@ impl Service {
     ) -> Result<ActionReport, Refusal> {
         let queue = self.directory.get(&selection.queue)?;
         check_selection(&selection)?;
+        if verb == Verb::Reprocess && !selection.dry_run {
+            self.check_disk()?;
+        }
         let Selection { ids, filter, dry_run, comment, .. } = selection;
         let (mut ids, criteria) =
             (ids.unwrap_or_default(), self.criteria_in(&queue, &filter).await?);

@@ -49,11 +49,9 @@ impl Service {
             return Ok(queue);
         }
         check_name("queue", &name)?;
-        let create = Create {
-            name,
-            settings: Settings::default().patched(patch)?,
-            by: caller.name().into(),
-        };
+        let settings = Settings::default().patched(patch)?;
+        botq_engine::check_settings(&settings)?;
+        let create = Create { name, settings, by: caller.name().into() };
         self.registry.send(create).await.map_err(|_| stopping())?
     }
 }

@@ -1,8 +1,8 @@
 //! Adding and settling.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use botq_engine::RequestId;
+use botq_engine::{Barred, RequestId};
 use botq_protocol::admin::Role;
 use botq_protocol::{Action, Add, Added, Code, Receipt, Refusal, Settle, Settled, Token, limits};
 use botq_store::Charge;
@@ -11,6 +11,8 @@ use futures_util::TryFutureExt;
 use super::monitors::work_between;
 use super::{Caller, Envelope, Service};
 use crate::actors::QueueHandle;
+
+const EXPLAINED_TARGETS: usize = 4;
 
 type Receipts = Vec<Result<Receipt, Refusal>>;
 
@@ -60,7 +62,10 @@ impl Service {
             limits::ITEMS_PER_CALL,
         )?;
         let is_work = |(_, action): &(Token, Action)| {
-            !matches!(action, Action::Defer(_) | Action::Release | Action::Extend(_))
+            !matches!(
+                action,
+                Action::Defer(_) | Action::Release | Action::Extend(_) | Action::Start
+            )
         };
         let first_work = settle.items.iter().position(is_work);
         let receipts =
@@ -80,6 +85,29 @@ impl Service {
         let (next, charge) =
             next.map_or_else(|refusal| (Err(refusal), None), |(next, charge)| (Ok(next), charge));
         Ok((Settled { items: items?, next: Some(next) }, charge))
+    }
+
+    /// The engine refuses these only with a live lock, so that a resend still gets its first answer.
+    fn barred_targets(&self, caller: &Caller, calls: &[(Token, Action)]) -> Barred {
+        let follow_ups = calls.iter().flat_map(|(_, action)| match action {
+            Action::Conclude(conclusion) => &conclusion.follow_ups[..],
+            _ => &[],
+        });
+        let targets: BTreeSet<_> = follow_ups.flat_map(|follow_up| &follow_up.queue).collect();
+        let mut barred = Barred::new();
+        for name in targets {
+            // Looking for the nearest name is dear, so only a few refusals get one.
+            let refusal = match barred.len() >= EXPLAINED_TARGETS
+                && !(self.directory.find(name).is_some() && caller.sees(name))
+            {
+                true => {
+                    Some(Refusal::new(Code::UnknownQueue, format!("there is no queue {name:.128}")))
+                }
+                false => self.queue_for(caller, ("add", Role::Bot), name).err(),
+            };
+            barred.extend(refusal.map(|refusal| (name.clone(), refusal)));
+        }
+        barred
     }
 
     /// Sends each queue its share of `calls` at once. The future puts the receipts back in order.
@@ -104,13 +132,14 @@ impl Service {
         // All are checked before any is sent, so that a refusal changes nothing.
         let shares = shares.into_iter().map(|(number, calls)| Ok((number, find(number)?, calls)));
         let shares = shares.collect::<Result<Vec<_>, Refusal>>()?;
-        let send = |(number, queue, calls): (u32, Option<QueueHandle>, _)| {
+        let send = |(number, queue, calls): (u32, Option<QueueHandle>, Vec<_>)| {
             let (bot, queue, charge) = (caller.bot.clone(), queue?, charge.take());
             let pulse = caller.pulse.get().or_else(|| self.hear(caller).ok()).cloned();
+            let barred = self.barred_targets(caller, &calls);
             let awaited = queue.ask(move |actor, now| {
                 actor.note_bot(&bot, now);
                 let before = actor.queue.totals();
-                let receipts = actor.queue.settle(request, calls, now)?;
+                let receipts = actor.queue.settle_unless(request, calls, &barred, now)?;
                 if let Some(pulse) = pulse {
                     pulse.note_work(work_between(&before, &actor.queue.totals()));
                 }

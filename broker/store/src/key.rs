@@ -47,6 +47,8 @@ pub enum Table {
     FilePart = 34,
     /// (queue, import, block): what became of each row of a stretch of the file.
     Verdicts = 35,
+    /// (queue, the two halves of its number): a follow-up that is on its way to another queue.
+    Parcel = 41,
 }
 
 impl Table {
@@ -64,6 +66,7 @@ impl Table {
         Self::Import,
         Self::FilePart,
         Self::Verdicts,
+        Self::Parcel,
     ];
 
     /// The key, or the start of the keys, with these numbers.
@@ -88,6 +91,10 @@ impl Table {
 
 pub(crate) fn pack(queue: u32, page: u64, blob: BlobId) -> Slice {
     Table::Pack.key_with(&[queue, page as u32], &blob.0.to_be_bytes())
+}
+
+pub(crate) fn parcel(queue: u32, number: u64) -> Slice {
+    Table::Parcel.key_with(&[queue], &number.to_be_bytes())
 }
 
 /// The key's number at `index`, counting from 0.

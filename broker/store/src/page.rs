@@ -98,7 +98,7 @@ impl Page {
             let after_blobs = change.blobs().map(|blob| blob.0.saturating_add(1));
             self.next_blob = after_blobs.fold(self.next_blob, u64::max);
             let count = entry.slots.clone().count();
-            self.text_bytes += count * entry.encoded.len();
+            self.text_bytes += count * (entry.encoded.len() + change.weight());
             for (slot, change) in entry.slots.zip(std::iter::repeat_n(change, count)) {
                 fold(&mut self.items, slot, change)?;
             }
@@ -145,7 +145,7 @@ impl Page {
         scratch.clear();
         row::append(&change, scratch);
         self.log.push(slot, scratch);
-        self.text_bytes += scratch.len();
+        self.text_bytes += scratch.len() + change.weight();
         self.has_remains |= matches!(change, Change::Deleted);
         fold(&mut self.items, slot, change)
     }

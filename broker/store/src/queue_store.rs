@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use botq_engine::{
-    BatchWrite, Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, PageSummary, Profile,
-    Progress, Records, Sheet, ids_of, page_of, slot_of,
+    BatchWrite, Blob, BlobId, Change, Fault, Item, KeptAnswer, KeyedAnswer, PageSummary, Parcel,
+    Profile, Progress, Records, Sheet, ids_of, page_of, slot_of,
 };
 use botq_protocol::Headers;
 use botq_protocol::admin::Event;
@@ -288,6 +288,19 @@ impl Records for QueueStore {
         let [kind, number] = sheet.name();
         let key = Table::Sheet.key(&[self.reader.queue, kind, number]);
         self.write(Write::put(key, row::compact(sheet)));
+    }
+
+    fn put_parcel(&mut self, number: u64, parcel: Option<&Parcel>) {
+        let key = key::parcel(self.reader.queue, number);
+        match parcel {
+            Some(parcel) => self.put_readable(key, row::compact(parcel)),
+            None => self.write(Write::delete(key)),
+        }
+    }
+
+    fn parcel(&mut self, number: u64) -> Result<Parcel, Fault> {
+        let found = self.readable(&key::parcel(self.reader.queue, number))?;
+        row::from_compact(&found.ok_or_else(|| row::damaged("a follow-up", "it is missing"))?)
     }
 
     fn put_event(&mut self, event: &Event) {

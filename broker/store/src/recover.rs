@@ -23,11 +23,17 @@ pub fn recover_queues(
             progress.map_or(Ok(Progress::default()), |value| row::from_compact(&value))?;
         let is_used = progress.last_id > 0;
         let has_batches = progress.last_batch > 0 || progress.last_import > 0;
+        let has_parcels = progress.last_parcel > 0;
         let records = QueueStore::new(disk.clone(), number, progress.clone(), cache.clone());
         let mut queue = Queue::resume(number, profile, progress, records, seed());
         restore_answers(&**disk, &mut queue)?;
         if has_batches {
             crate::batches::restore(&**disk, &mut queue, now)?;
+        }
+        for row in
+            has_parcels.then(|| disk.rows(Table::Parcel.range(&[number]))).into_iter().flatten()
+        {
+            queue.restore_parcel(&row::from_compact(&row?.1)?);
         }
         if is_used {
             for row in disk.rows(Table::Sheet.range(&[number])) {

@@ -107,6 +107,8 @@ impl Repair<'_, '_> {
         for (queue, last_known_id) in kept {
             let mut progress = progress(&*self.disk, queue)?;
             progress.last_id = leapt.unwrap_or(last_known_id);
+            // A target would take the number of a lost follow-up for one that it has had.
+            progress.last_parcel = progress.last_parcel.saturating_add(leapt.unwrap_or(0));
             progress.last_batch = progress.last_batch.saturating_add(leap);
             progress.last_import = progress.last_import.saturating_add(leap);
             self.filler

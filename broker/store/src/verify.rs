@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use botq_engine::{Batch, Change, Fault, KeptAnswer, PageSummary, Profile, Progress, ids_of};
+use botq_engine::{
+    Batch, Change, Fault, KeptAnswer, PageSummary, Parcel, Profile, Progress, Sheet, ids_of,
+};
 use botq_protocol::admin::Counts;
 use serde::Serialize;
 
@@ -56,7 +58,14 @@ pub fn structure(disk: &Arc<dyn Disk>) -> Result<Contents, Fault> {
 }
 
 fn check_queue(disk: &Arc<dyn Disk>, queue: u32, counts: &mut Counts) -> Result<(), Fault> {
-    let last_id = progress(&**disk, queue)?.last_id;
+    let Progress { last_id, last_parcel, .. } = progress(&**disk, queue)?;
+    for row in disk.rows(Table::Sheet.range(&[queue])) {
+        row::from_compact::<Sheet>(&row?.1)?;
+    }
+    for row in disk.rows(Table::Parcel.range(&[queue])) {
+        let Parcel { number, .. } = row::from_compact(&row?.1)?;
+        require(number <= last_parcel, format_args!("follow-up {number} is still to be made"))?;
+    }
     for row in disk.rows(Table::Answer.range(&[queue])) {
         row::from_appended::<KeptAnswer>(&row?.1)?;
     }
@@ -104,7 +113,7 @@ pub(crate) fn progress(disk: &dyn Disk, queue: u32) -> Result<Progress, Fault> {
     row.map_or(Ok(Progress::default()), |row| row::from_compact(&row))
 }
 
-/// Finds all data and results that an item has had.
+/// Finds all data, results and files that an item has had.
 pub(crate) fn find_blobs(reader: &mut Reader, id: u64, history: &[Change]) -> Result<(), Fault> {
     history.iter().flat_map(Change::blobs).try_for_each(|blob| reader.with_data(id, blob, |_| ()))
 }

@@ -124,8 +124,8 @@ super::replies! {
     /// One lock from start to end, or one other thing that happened to an item.
     pub struct HistoryEntry {
         /// `added`, `attempt`, `reservation` (one never started), `updated`, `late_outcome`,
-        /// `folded`, `report`, `signal`, `file`, `late`, `expired`, `unanswered`, or the name of
-        /// an action.
+        /// `folded`, `report`, `signal`, `file`, `late`, `expired`, `unanswered`,
+        /// `follow_up_refused`, or the name of an action.
         pub event: String,
         pub at: Time,
         /// The bot or person.

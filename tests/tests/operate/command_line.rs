@@ -33,7 +33,7 @@ async fn bulk_actions_and_deletes_need_a_yes_and_say_what_they_did() {
     let deleted = admin(&office, "item delete q 2 3 --yes").await.succeeded().stdout;
     assert_eq!(
         deleted,
-        "deleted 1 item: 2\nskipped 1 item (wrong_state)\n  item 3: it is pending\n"
+        "deleted 1 item: 2\nskipped 1 item (wrong_state)\n  item 3: it is pending, which allows fail, defer, cancel, edit, erase\n"
     );
 }
 

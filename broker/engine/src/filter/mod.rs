@@ -45,6 +45,11 @@ enum ItemTest {
     Status(Needle),
     Tags(TagFilter),
     Deferred(Range<i64>),
+    /// Each id with its queue, if that is named.
+    Parent(Vec<(Option<String>, u64)>),
+    Step(Vec<String>),
+    Late(bool),
+    Reprocessed(bool),
 }
 
 #[derive(Debug, Clone)]
@@ -85,6 +90,10 @@ impl Criteria {
             "status" => self.of_item.push(ItemTest::Status(needle())),
             "tags" => self.of_item.push(ItemTest::Tags(tags(source)?)),
             "deferred" => self.of_item.push(ItemTest::Deferred(days()?)),
+            "parent" => self.of_item.push(ItemTest::Parent(source.list(parent)?)),
+            "step" => self.of_item.push(ItemTest::Step(source.list(step)?)),
+            "late" => self.of_item.push(ItemTest::Late(flag(source)?)),
+            "reprocessed" => self.of_item.push(ItemTest::Reprocessed(flag(source)?)),
             "kind" => self.of_trail.push(TrailTest::Kind(source.list(kind)?)),
             "reason" => self.of_trail.push(TrailTest::Reason(needle())),
             "attempt" => self.of_trail.push(TrailTest::Attempt(bounds::counts(source)?)),
@@ -142,6 +151,17 @@ impl Criteria {
                 ItemTest::Priority(priorities) => priorities.contains(&item.priority),
                 ItemTest::Status(part) => part.is_in(item.notes().status.as_deref(), scratch),
                 ItemTest::Tags(terms) => terms.matches(&item.tags),
+                ItemTest::Parent(parents) => item.flow().parent.as_ref().is_some_and(|own| {
+                    let is_in = |queue: &String| **queue == *own.queue;
+                    parents
+                        .iter()
+                        .any(|(queue, id)| *id == own.id && queue.as_ref().is_none_or(is_in))
+                }),
+                ItemTest::Step(steps) => {
+                    item.step().is_some_and(|own| steps.iter().any(|it| **it == **own))
+                }
+                ItemTest::Late(wanted) => item.flow().is_late == *wanted,
+                ItemTest::Reprocessed(wanted) => item.flow().is_reprocessed == *wanted,
                 ItemTest::Deferred(range) => {
                     is_within(item.place.due().filter(|_| item.hold.is_none()), range)
                 }
@@ -196,6 +216,23 @@ fn tags(source: &Source) -> Result<TagFilter, Refusal> {
         return Err(source.refuse(source.text, "it has no terms; name a tag, or leave it out"));
     }
     Ok(terms)
+}
+
+fn parent(text: &str) -> Result<(Option<String>, u64), Refusal> {
+    let (queue, id) = text.rsplit_once('/').map_or((None, text), |(queue, id)| (Some(queue), id));
+    Ok((queue.map(Into::into), bounds::whole(id)?))
+}
+
+fn step(text: &str) -> Result<String, Refusal> {
+    botq_protocol::check_word("step name", text).map(|()| text.into())
+}
+
+fn flag(source: &Source) -> Result<bool, Refusal> {
+    match source.text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => Err(source.refuse(source.text, "give true or false")),
+    }
 }
 
 fn kind(text: &str) -> Result<&'static str, Refusal> {

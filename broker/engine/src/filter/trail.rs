@@ -26,18 +26,21 @@ impl<'a> Trail<'a> {
             kind: kind_of(item),
             reason: item.notes().last_failure.as_ref().map(|failure| failure.reason.as_str()),
             attempt: item.attempt(),
-            worked: item.hold.map_or(Span::ZERO, |hold| now.since(hold.since)),
+            worked: item.working_since().map_or(Span::ZERO, |since| now.since(since)),
             finished: item.finished(),
             ..Self::default()
         };
+        let mut since = None;
         for change in history {
             match change {
                 Change::Added(arrival) => trail.added = arrival.at,
+                Change::Locked { bot, is_reservation: true, .. } => trail.bot = Some(&**bot),
                 Change::Locked { at, bot, .. } => {
-                    (trail.started, trail.bot) = (Some(*at), Some(&**bot))
+                    (trail.started, since, trail.bot) = (Some(*at), Some(*at), Some(&**bot))
                 }
+                Change::Started { at } => (trail.started, since) = (Some(*at), Some(*at)),
                 Change::Ended { at, .. } => {
-                    let held = at.since(trail.started.unwrap_or(*at));
+                    let held = at.since(since.take().unwrap_or(*at));
                     trail.worked.0 = trail.worked.0.saturating_add(held.0);
                 }
                 _ => {}

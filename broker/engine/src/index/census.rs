@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
-use super::KeyHash;
+use super::{KeyHash, Originals};
 use crate::Item;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +70,7 @@ pub struct PageSummary {
     pub finishes: Finishes,
     pub has_batch: bool,
     pub system_failures: u16,
+    pub originals: Originals,
     pub keys: Vec<KeyHash>,
 }
 
@@ -81,6 +82,7 @@ impl PageSummary {
             summary.finishes.note(item);
             summary.has_batch |= item.batch.is_some();
             summary.system_failures += u16::from(item.is_system_failure());
+            summary.originals.add(Originals::of(item));
             summary.keys.extend(item.key.as_deref().map(KeyHash::of));
         }
         summary

@@ -1,6 +1,8 @@
 //! What a queue keeps in memory about its items. All of it is rebuilt from their changes at start-up.
 
 mod census;
+mod flow;
+mod groups;
 mod keys;
 mod leases;
 mod line;
@@ -12,6 +14,8 @@ mod waiting;
 
 pub(crate) use census::Census;
 pub use census::{PageCounts, PageSummary};
+pub(crate) use flow::FlowIndex;
+pub use flow::Originals;
 pub use keys::KeyHash;
 pub(crate) use keys::Keys;
 pub(crate) use leases::{Lease, Leases};

@@ -16,35 +16,51 @@ use crate::{Item, Place};
 pub(crate) struct Track {
     /// First, so that the tracks of one label are neighbours.
     label: Option<Arc<str>>,
+    step: Option<Arc<str>>,
+    /// The bot that four eyes keep from it.
+    barred: Option<Arc<str>>,
 }
 
 /// All that decides which tracks a lock may take from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Reach {
     pub labels: BTreeSet<Arc<str>>,
+    /// Any if empty.
+    pub steps: BTreeSet<Arc<str>>,
+    /// Items that came before the queue had steps are at the first.
+    pub has_first_step: bool,
+    /// Only in a queue with four eyes.
+    pub bot: Option<Arc<str>>,
 }
 
 impl Track {
+    /// Absent for the main one, of the items that have nothing of the kind.
     #[inline]
-    pub fn of(item: &Item) -> Self {
-        Self { label: item.notes().label.clone() }
-    }
-
-    /// Whether it is the one for items that have nothing of the kind.
-    #[inline]
-    pub fn is_main(&self) -> bool {
-        *self == Self::default()
+    pub fn of(item: &Item) -> Option<Self> {
+        let (label, stage) =
+            (&item.notes().label, item.own_flow().and_then(|it| it.stage.as_ref()));
+        (label.is_some() || stage.is_some()).then(|| Self {
+            label: label.clone(),
+            step: stage.map(|stage| stage.step.clone()),
+            barred: stage.and_then(|stage| stage.barred.clone()),
+        })
     }
 
     fn first_with(label: Option<&Arc<str>>) -> Self {
-        Self { label: label.cloned() }
+        Self { label: label.cloned(), ..Self::default() }
     }
 }
 
 impl Reach {
     #[inline]
-    pub fn admits(&self, track: &Track) -> bool {
-        track.label.as_ref().is_none_or(|label| self.labels.contains(label))
+    pub fn admits(&self, track: Option<&Track>) -> bool {
+        let step = track.and_then(|track| track.step.as_ref());
+        (self.steps.is_empty()
+            || step.map_or(self.has_first_step, |step| self.steps.contains(step)))
+            && track.is_none_or(|track| {
+                track.label.as_ref().is_none_or(|label| self.labels.contains(label))
+                    && (track.barred.is_none() || track.barred != self.bot)
+            })
     }
 }
 
@@ -56,7 +72,7 @@ pub(super) struct Lines {
     pub retrying: Line,
 }
 
-fn millis(time: Time) -> u64 {
+pub(super) fn millis(time: Time) -> u64 {
     time.since(Time(0)).0
 }
 
@@ -101,6 +117,22 @@ impl Lines {
     /// Those that are not ready.
     pub fn later(&self) -> u64 {
         self.deferred.len() + self.retrying.len()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tracks {
+    pub main: Lines,
+    pub sidings: Sidings,
+}
+
+impl Tracks {
+    #[inline]
+    pub fn change<T>(&mut self, track: Option<Track>, change: impl FnOnce(&mut Lines) -> T) -> T {
+        match track {
+            None => change(&mut self.main),
+            Some(track) => self.sidings.change(track, change),
+        }
     }
 }
 
@@ -162,6 +194,6 @@ impl Sidings {
             let from_label = self.by_track.range(Track::first_with(label)..);
             from_label.take_while(move |(track, _)| track.label.as_ref() == label)
         });
-        tracks.filter(|(track, _)| reach.admits(track)).map(|(_, lines)| lines).collect()
+        tracks.filter(|(track, _)| reach.admits(Some(track))).map(|(_, lines)| lines).collect()
     }
 }

@@ -1,14 +1,12 @@
 //! Operators' actions, a bounded step at a time.
 
-use botq_protocol::admin::{SkipReason, Verb};
-use botq_protocol::{Failure, FailureKind, Headers, Refusal, State};
+use botq_protocol::admin::{RetryFrom, SkipReason, Verb};
+use botq_protocol::{Cause, Refusal};
 
+use super::steps::{check_results, has_next_step, steps_from};
 use super::{Queue, check};
 use crate::order::Skipped;
-use crate::{
-    Act, Answer, Change, Error, Fault, Item, Job, KeyHash, Now, Order, Outcome, Part, Place,
-    Records, Trail, page_of,
-};
+use crate::{Answer, Change, Error, Fault, Item, Job, Now, Order, Part, Records, Trail, page_of};
 
 /// What is left of one step's work, counted in changes to items.
 pub(super) struct Effort {
@@ -54,6 +52,10 @@ impl<R: Records> Queue<R> {
         if job.tally.is_done {
             return Ok(true);
         }
+        if let (Verb::Edit, Some(data), 0) = (order.verb, &order.particulars.data, job.tally.after)
+        {
+            self.check_data(data)?;
+        }
         let is_staged = order.verb == Verb::Retry && !order.dry_run;
         if is_staged && !self.go_on_staging(job)? {
             return Ok(false);
@@ -87,15 +89,18 @@ impl<R: Records> Queue<R> {
         now: Now,
     ) -> Result<Option<Skipped>, Error> {
         let skipped = self.obstacle(job, id, effort, now)?;
-        let order = &*job.order;
+        let order = &*job.order.clone();
         match (skipped, order.verb) {
             (Some(skipped), _) if order.is_stopped_by(skipped.0) => {
                 self.call_off_retry(job);
                 return Err(super::retry::refusal(id, skipped).into());
             }
             (Some(skipped), _) => return Ok(Some(skipped)),
-            (None, Verb::Erase) => return self.erase(order, id, &mut job.tally, effort, now),
-            (None, Verb::Retry | Verb::Resolve | Verb::Drop) if order.dry_run => {
+            (None, Verb::Erase) => return self.erase(job, id, effort, now),
+            (None, Verb::Reprocess) => return self.reprocess(job, id, effort, now),
+            (None, Verb::Retry | Verb::Resolve | Verb::Drop | Verb::Pass | Verb::Manual)
+                if order.dry_run =>
+            {
                 job.foreseen.insert(id);
             }
             (None, _) if order.dry_run => {}
@@ -125,20 +130,12 @@ impl<R: Records> Queue<R> {
         if !self.fits(order, id, &item, effort, now)? {
             return skip(SkipReason::NoMatch, "it does not fit the filter");
         }
-        if !order.applies_to(&item) {
-            return match item.state_at(now.wall) {
-                State::Review => skip(SkipReason::WrongState, "it is in review"),
-                state => skip(SkipReason::WrongState, &format!("it is {state}")),
-            };
+        if let Some(skipped) = self.own_obstacle(order, id, &item, now) {
+            return Ok(Some(skipped));
         }
-        if self.is_retrying(id) {
-            return skip(SkipReason::BeingRetried, "a retry is under way; try again once it ends");
-        }
-        if order.verb == Verb::Retry && item.notes().is_erased {
-            return skip(SkipReason::Erased, "its data is erased");
-        }
-        let unique = self.profile.settings.unique;
-        if let Some(key) = order.key_to_take(&item, |state| unique.holds_key(state)) {
+        let (unique, goes_on) =
+            (self.profile.settings.unique, has_next_step(&self.profile.settings, &item));
+        if let Some(key) = order.key_to_take(&item, goes_on, |state| unique.holds_key(state)) {
             for other in self.with_key(key, |_| true)?.into_iter().filter(|&other| other != id) {
                 effort.visit(other);
                 if unique.holds_key(self.records.indexed_item(other)?.stored_state()) {
@@ -153,6 +150,57 @@ impl<R: Records> Queue<R> {
             }
         }
         Ok(None)
+    }
+
+    /// What stands in the way in the item itself, or in what is under way for it.
+    pub(super) fn own_obstacle(
+        &self,
+        order: &Order,
+        id: u64,
+        item: &Item,
+        now: Now,
+    ) -> Option<Skipped> {
+        let skip = |reason, message: &str| Some(Skipped(reason, message.into()));
+        let (verb, given, settings) = (order.verb, &order.particulars, &self.profile.settings);
+        let standing = item.standing_at(now.wall);
+        if !item.allows(verb, now.wall) {
+            return match standing.allows(Cause::Person(verb)) {
+                true => skip(
+                    SkipReason::IsReprocessing,
+                    "it is a reprocessing that has ended; reprocess it instead",
+                ),
+                false => skip(SkipReason::WrongState, &standing.explain(Cause::Person(verb))),
+            };
+        }
+        if self.is_retrying(id) {
+            return skip(SkipReason::BeingRetried, "a retry is under way; try again once it ends");
+        }
+        if matches!(verb, Verb::Delete | Verb::Erase) && self.post.awaits(id) {
+            return skip(
+                SkipReason::Delivering,
+                "its follow-ups are on their way; try again shortly",
+            );
+        }
+        let reopens = matches!(verb, Verb::Retry | Verb::Pass | Verb::Manual);
+        if item.notes().is_erased && (reopens || verb == Verb::Reprocess && given.data.is_none()) {
+            return skip(SkipReason::Erased, "its data is erased");
+        }
+        if let Some(run) = self.flow.reprocessing_of(id).filter(|_| reopens) {
+            return skip(
+                SkipReason::BeingReprocessed,
+                &format!("it is being reprocessed as item {run}"),
+            );
+        }
+        let is_step_gone = item.step().is_some() && steps_from(settings, item).is_empty();
+        if reopens && is_step_gone && given.from != RetryFrom::First {
+            return skip(
+                SkipReason::Invalid,
+                "the queue no longer has its step; retry it from the first",
+            );
+        }
+        let is_passed_on = verb == Verb::Pass && has_next_step(settings, item);
+        let too_large = is_passed_on.then(|| check_results(item, given.result.as_deref()).err());
+        too_large.flatten().map(|why| Skipped(SkipReason::Invalid, why.message))
     }
 
     fn fits(
@@ -186,61 +234,5 @@ impl<R: Records> Queue<R> {
             }
         }
         Ok(true)
-    }
-
-    fn change_by_hand(
-        &mut self,
-        order: &Order,
-        id: u64,
-        effort: &mut Effort,
-        now: Now,
-    ) -> Result<(), Fault> {
-        let (given, item) = (&order.particulars, self.records.indexed_item(id)?);
-        let (body, attempts_used) = (item.body, item.attempts_used);
-        let old_place =
-            item.place.ready().filter(|&ready| item.place.due().is_none() || ready <= now.wall);
-        let mut act = Act::new(order.verb, &order.by, &order.comment, now.wall);
-        let at = now.wall;
-        match order.verb {
-            Verb::Unlock => {
-                let to = Place::Pending(item.place.ready().unwrap_or(at));
-                self.apply(id, Change::Ended { at, outcome: Outcome::Unlocked, to }, now)?;
-            }
-            Verb::Abort => {
-                let (outcome, to) = (Outcome::Aborted, Place::Failed);
-                self.apply(id, Change::Ended { at, outcome, to }, now)?;
-            }
-            Verb::Defer => {
-                let kept = old_place.filter(|_| given.until <= Some(at)).map(Place::Pending);
-                act.to = Some(kept.unwrap_or_else(|| self.place_from(given.until, now)));
-            }
-            Verb::Fail => act.to = Some(Place::Failed),
-            Verb::Cancel => act.to = Some(Place::Cancelled),
-            Verb::Resolve => act.to = Some(Place::Completed),
-            Verb::Drop => act.to = Some(Place::Dropped),
-            _ => {}
-        }
-        if matches!(order.verb, Verb::Abort | Verb::Fail) {
-            let reason = given.reason.clone().unwrap_or_else(|| "aborted by hand".into());
-            act.failure = Some(Failure { kind: FailureKind::Business, reason });
-        }
-        if let Some(data) = &given.data {
-            let old = self.records.blob(id, body)?;
-            effort.handle(old.data.len() + data.len());
-            act.edit.body = Some(self.records.put_blob(id, data, &old.headers)?);
-        }
-        if let Some(result) = &given.result {
-            effort.handle(result.len());
-            act.result = Some(self.records.put_blob(id, result, &Headers::new())?);
-        }
-        act.key = given.key.clone().map(|key| Some(key).filter(|key| !key.is_empty()));
-        if let Some(Some(key)) = &act.key {
-            self.keys.insert(KeyHash::of(key), page_of(id));
-        }
-        (act.edit.status, act.edit.tags) = (given.status.clone(), given.tags.clone());
-        act.label = given.label.as_deref().map(|label| (!label.is_empty()).then(|| label.into()));
-        act.edit.priority = given.priority;
-        act.attempt_limit = given.attempts_left.map(|left| attempts_used.saturating_add(left));
-        self.apply(id, Change::Acted(act), now)
     }
 }

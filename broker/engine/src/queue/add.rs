@@ -1,14 +1,15 @@
 //! Adding items: decide about all of them first, so that a refusal has changed nothing.
 
 use botq_protocol::admin::EventType;
-use botq_protocol::{Added, Code, NewItem, Refusal, Unique};
+use botq_protocol::{Added, Code, Flow, NewItem, Refusal, Time, Unique, When};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
 use super::{Queue, check, events};
 use crate::answers::{from_runs, to_runs};
+use crate::schema::Schema;
 use crate::{
-    Answer, Arrival, Change, Error, Fault, KeyHash, Now, Part, Records, RequestId, page_of,
+    Answer, Arrival, Change, Error, Fault, KeyHash, Now, Origin, Part, Records, RequestId, page_of,
 };
 
 /// The key index holds page numbers in 32 bits.
@@ -68,19 +69,14 @@ impl<R: Records> Queue<R> {
     pub fn plan_add(&mut self, items: &[NewItem], now: Now) -> Result<Vec<Added>, Error> {
         check::count(items.len())?;
         let mut last_id = self.progress.last_id;
-        Refusal::check_limit(
-            "the number of ids in this queue",
-            last_id + items.len() as u64,
-            MOST_IDS,
-        )?;
+        self.check_ids(items.len())?;
         let is_unique = self.profile.settings.unique != Unique::Never;
         let keyed = items.first().is_some_and(|item| is_unique && item.key.is_some());
         let mut new_keys = HashMap::with_capacity(if keyed { items.len() } else { 0 });
         let mut outcomes = Vec::with_capacity(items.len());
         for item in items {
-            let due = item.defer.map(|when| when.resolve(now.wall)).transpose();
             let mut outcome =
-                check::new_item(item).and(due).err().map(|why| Added::Refused(why.into()));
+                self.admit_item(item, now).err().map(|why| Added::Refused(why.into()));
             if let Some(key) = item.key.as_deref().filter(|_| is_unique && outcome.is_none()) {
                 match new_keys.entry(key) {
                     Entry::Occupied(entry) => {
@@ -101,6 +97,35 @@ impl<R: Records> Queue<R> {
             }));
         }
         Ok(outcomes)
+    }
+
+    pub(super) fn check_ids(&self, more: usize) -> Result<(), Refusal> {
+        let ids = self.progress.last_id + more as u64;
+        Refusal::check_limit("the number of ids in this queue", ids, MOST_IDS)
+    }
+
+    /// All that can be wrong with a new item but its key.
+    #[inline]
+    fn admit_item(&self, item: &NewItem, now: Now) -> Result<(), Refusal> {
+        check::new_item(item)?;
+        resolve(item.defer, now)?;
+        if let Some(flow) = &item.flow {
+            resolve(flow.due, now).and(resolve(flow.expires, now))?;
+        }
+        self.check_data(&item.data)
+    }
+
+    pub(super) fn schema(&self) -> Option<&Schema> {
+        self.schema.as_ref().ok()?.as_deref()
+    }
+
+    #[inline]
+    pub(super) fn check_data(&self, data: &[u8]) -> Result<(), Refusal> {
+        match &self.schema {
+            Ok(None) => Ok(()),
+            Ok(Some(schema)) => schema.misfit(data).map_or(Ok(()), |misfit| Err(misfit.into())),
+            Err(why) => Err(why.clone()),
+        }
     }
 
     /// The outcome for new `data` under `key`, if an item holds that key.
@@ -144,6 +169,7 @@ impl<R: Records> Queue<R> {
         })
     }
 
+    #[inline]
     pub(super) fn insert(
         &mut self,
         id: u64,
@@ -152,8 +178,30 @@ impl<R: Records> Queue<R> {
         batch: Option<u32>,
         now: Now,
     ) -> Result<(), Error> {
-        let NewItem { data, key, tags, headers, priority, defer, status, label, .. } = item;
-        let to = self.place_from(defer.map(|when| when.resolve(now.wall)).transpose()?, now);
+        self.insert_from(id, item, (by, batch), None, now)
+    }
+
+    /// `origin` is what the item has from its parent.
+    pub(super) fn insert_from(
+        &mut self,
+        id: u64,
+        item: NewItem,
+        (by, batch): (Option<&str>, Option<u32>),
+        mut origin: Option<Box<Origin>>,
+        now: Now,
+    ) -> Result<(), Error> {
+        let NewItem { data, key, tags, headers, priority, defer, status, label, flow } = item;
+        if let Some(Flow { group, due, expires }) =
+            flow.map(|it| *it).filter(|it| *it != Flow::default())
+        {
+            let origin = origin.get_or_insert_default();
+            (origin.due, origin.expires) = (resolve(due, now)?, resolve(expires, now)?);
+            origin.group = group.map(Into::into);
+        }
+        if let Some(first) = self.first_stage() {
+            origin.get_or_insert_default().stage.get_or_insert(first);
+        }
+        let to = self.place_from(resolve(defer, now)?, now);
         let body = self.records.put_blob(id, &data, &headers)?;
         if let Some(key) = &key {
             self.keys.insert(KeyHash::of(key), page_of(id));
@@ -165,9 +213,14 @@ impl<R: Records> Queue<R> {
             self.announce(event);
         }
         let (at, label) = (now.wall, label.map(Into::into));
-        let arrival = Arrival { at, to, priority, body, key, tags, status, batch, label };
+        let arrival = Arrival { at, to, priority, body, key, tags, status, batch, label, origin };
         Ok(self.apply(id, Change::Added(arrival), now)?)
     }
+}
+
+#[inline]
+fn resolve(when: Option<When>, now: Now) -> Result<Option<Time>, Refusal> {
+    when.map(|when| when.resolve(now.wall)).transpose()
 }
 
 fn repeat(id: u64, same_data: bool) -> Added {

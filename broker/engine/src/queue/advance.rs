@@ -3,6 +3,7 @@
 use botq_protocol::{OnExpiry, ReviewKind, Span};
 
 use super::Queue;
+use super::steps::Terms;
 use crate::{Change, Fault, Now, Outcome, Place, Records};
 
 /// Bounds on one step, so that a million deadlines at one instant hold nobody up for long.
@@ -31,6 +32,8 @@ impl<R: Records> Queue<R> {
                 _ => break,
             }
         }
+        self.advance_timeouts(now)?;
+        self.review_rate(now);
         self.advance_batches(now);
         if self.profile.paused_until.is_some_and(|until| until <= now.wall) {
             self.resume_locks(None, now);
@@ -44,7 +47,8 @@ impl<R: Records> Queue<R> {
     pub fn next_wake(&self, now: Now) -> Option<Span> {
         let trial = self.trial_from().filter(|_| !self.is_trial_due);
         let sweep = self.answers.next_sweep(&self.progress);
-        let by_wall = [self.next_due(), self.profile.paused_until, trial, sweep];
+        let (timeout, rate) = (self.flow.first_timeout().map(|(at, _)| at), self.rate_frees());
+        let by_wall = [self.next_due(), self.profile.paused_until, trial, sweep, timeout, rate];
         let by_wall = by_wall.into_iter().flatten().map(|time| time.since(now.wall));
         by_wall
             .chain(self.batches.next_deadline().map(|ends| Span(ends.saturating_sub(now.steady))))
@@ -93,11 +97,16 @@ impl<R: Records> Queue<R> {
         Ok(ids.len())
     }
 
-    fn lose_lock(&mut self, id: u64, outcome: Outcome, now: Now) -> Result<(), Fault> {
-        let settings = &self.profile.settings;
-        let to = if outcome == Outcome::HeldTooLong || settings.on_expiry == OnExpiry::Review {
+    fn lose_lock(&mut self, id: u64, mut outcome: Outcome, now: Now) -> Result<(), Fault> {
+        let (settings, item) = (&self.profile.settings, self.records.indexed_item(id)?);
+        let terms = Terms::of(settings, item);
+        let may_repeat = terms.is_repeatable && settings.on_expiry == OnExpiry::Retry;
+        let to = if item.is_reserved {
+            outcome = Outcome::Lapsed;
+            self.old_place(id, now)?
+        } else if outcome == Outcome::HeldTooLong || !may_repeat {
             Place::Review(ReviewKind::Interrupted)
-        } else if self.records.indexed_item(id)?.is_on_last_attempt(settings.attempts) {
+        } else if item.is_on_last_attempt(terms.attempts) {
             Place::Failed
         } else {
             self.place_from(None, now)

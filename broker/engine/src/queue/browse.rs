@@ -93,6 +93,6 @@ impl<R: Records> Queue<R> {
 
     /// Counts on through a bounded stretch of the line.
     pub fn rank(&self, ranking: &mut Ranking) {
-        ranking.count_on(&self.waiting.all());
+        self.waiting.rank(ranking);
     }
 }

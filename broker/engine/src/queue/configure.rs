@@ -4,11 +4,20 @@ use botq_protocol::admin::EventType;
 use botq_protocol::{Code, Refusal, SettingsPatch, When};
 
 use super::{Queue, events};
+use crate::schema::Schema;
 use crate::{Now, Profile, Records};
 
 impl<R: Records> Queue<R> {
     pub fn configure(&mut self, patch: &SettingsPatch, by: &str, now: Now) -> Result<(), Refusal> {
         let settings = self.profile.settings.patched(patch)?;
+        let are_steps_kept = self.check_new_steps(&settings.steps)?;
+        if settings.schema != self.profile.settings.schema {
+            self.schema = Ok(Schema::of(&settings)?);
+        }
+        if !are_steps_kept {
+            let message = "nothing was retried because the steps changed meanwhile; retry again";
+            self.spoil_retry(Refusal::new(Code::Conflict, message));
+        }
         if settings.unique != self.profile.settings.unique {
             let message = "nothing was retried because `unique` changed meanwhile; retry again";
             self.spoil_retry(Refusal::new(Code::Conflict, message));
@@ -22,6 +31,8 @@ impl<R: Records> Queue<R> {
             self.plan_retention();
             self.forget_unwatched_counts();
             self.review_gate(now);
+            self.review_rate(now);
+            self.readied = true;
         }
         Ok(())
     }

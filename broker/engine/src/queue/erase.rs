@@ -1,18 +1,53 @@
 //! Erasure: an item's history is recorded afresh without the text, and the store drops the old.
 
-use std::collections::BTreeMap;
-
-use botq_protocol::admin::SkipReason;
-use botq_protocol::{Failure, Headers};
+use botq_protocol::admin::{Relation, SkipReason};
 
 use super::Queue;
 use super::act::Effort;
+use super::scrub::Scrub;
 use crate::order::{Skipped, Tally};
 use crate::redact::{Eraser, Fields};
-use crate::{Act, BlobId, Change, Edit, Error, Fault, Now, Order, Outcome, Place, Records, Sheet};
+use crate::{Act, Change, Error, Job, Now, Order, Place, Records, history};
 
 impl<R: Records> Queue<R> {
+    /// With the item go its copies: its reprocessings and successors, and theirs.
     pub(super) fn erase(
+        &mut self,
+        job: &mut Job,
+        id: u64,
+        effort: &mut Effort,
+        now: Now,
+    ) -> Result<Option<Skipped>, Error> {
+        if job.foreseen.contains(id) {
+            return Ok(None);
+        }
+        let (order, mut family, mut next) = (job.order.clone(), vec![id], 0);
+        while let Some(&member) = family.get(next) {
+            next += 1;
+            let changes = self.records.history(member)?;
+            let links = history::links(&changes).into_iter();
+            let copies = links.filter(|link| link.relation != Relation::FollowUp);
+            for copy in copies.filter_map(|link| link.reception.as_ref()?.id()) {
+                let Some(item) = self.records.item(copy)?.cloned() else { continue };
+                if let Some(Skipped(reason, why)) = self.own_obstacle(&order, copy, &item, now) {
+                    return Ok(Some(Skipped(
+                        reason,
+                        format!("item {copy} is a copy of it, and {why}"),
+                    )));
+                }
+                family.push(copy);
+            }
+        }
+        let mut outcomes = Vec::new();
+        for member in family {
+            let skipped = self.erase_one(&order, member, &mut job.tally, effort, now)?;
+            job.foreseen.extend((member != id && skipped.is_none()).then_some(member));
+            outcomes.push(skipped);
+        }
+        Ok(outcomes.into_iter().reduce(|first, other| other.and(first)).flatten())
+    }
+
+    fn erase_one(
         &mut self,
         order: &Order,
         id: u64,
@@ -52,7 +87,7 @@ impl<R: Records> Queue<R> {
         self.apply(id, Change::Acted(act.clone()), now)?;
 
         // The item is finished now, and ends as it is but for its text, so no index is touched.
-        let mut scrub = Scrub { queue: self, id, eraser, blobs: BTreeMap::new() };
+        let mut scrub = Scrub::new(self, id, eraser);
         let history = history.into_iter().map(|change| scrub.change(change));
         let history = history.collect::<Result<Vec<_>, _>>()?;
         act.key = None;
@@ -60,112 +95,5 @@ impl<R: Records> Queue<R> {
             self.records.record(id, change)?;
         }
         Ok(None)
-    }
-}
-
-struct Scrub<'a, R> {
-    queue: &'a mut Queue<R>,
-    id: u64,
-    eraser: Eraser<'a>,
-    /// What stands for each blob of data. Where all is erased, one stands for them all.
-    blobs: BTreeMap<Option<BlobId>, BlobId>,
-}
-
-impl<R: Records> Scrub<'_, R> {
-    /// Names every field, so that a new one cannot be overlooked here.
-    fn change(&mut self, mut change: Change) -> Result<Change, Fault> {
-        match &mut change {
-            Change::Added(arrival) => {
-                // The label stays: it is a name from the broker's configuration, and guards the item.
-                #[rustfmt::skip]
-                let crate::Arrival {
-                    body, key, tags, status,
-                    at: _, to: _, priority: _, batch: _, label: _,
-                } = &mut *arrival;
-                *body = self.data(*body)?;
-                key.take_if(|key| self.eraser.finds(key));
-                tags.retain(|tag| !self.eraser.finds(tag));
-                self.note(status);
-            }
-            Change::Updated { edit, at: _ } => self.edit(edit)?,
-            Change::Ended { outcome, .. } | Change::Late { outcome, .. } => match outcome {
-                Outcome::Completed { result, code, kind: _ } => {
-                    self.result(result)?;
-                    self.note(code);
-                }
-                Outcome::Failed(failure) => self.failure(failure),
-                Outcome::Deferred | Outcome::Released | Outcome::Expired => {}
-                Outcome::HeldTooLong
-                | Outcome::Unlocked
-                | Outcome::Aborted
-                | Outcome::Abandoned => {}
-            },
-            Change::Acted(act) => {
-                #[rustfmt::skip]
-                let Act {
-                    comment, failure, edit, key, result,
-                    at: _, verb: _, by: _, to: _, attempt_limit: _, fields: _, label: _,
-                } = &mut **act;
-                self.note(comment);
-                failure.iter_mut().for_each(|failure| self.failure(failure));
-                self.edit(edit)?;
-                key.as_mut().and_then(|key| key.take_if(|key| self.eraser.finds(key)));
-                self.result(result)?;
-            }
-            Change::Locked { .. } | Change::Renewed { .. } => {}
-            Change::Folded { .. } | Change::Deleted => {}
-        }
-        Ok(change)
-    }
-
-    fn edit(&mut self, Edit { status, body, tags, priority: _ }: &mut Edit) -> Result<(), Fault> {
-        self.note(status);
-        *body = body.map(|body| self.data(body)).transpose()?;
-        tags.iter_mut().for_each(|tags| tags.retain(|tag| !self.eraser.finds(tag)));
-        Ok(())
-    }
-
-    fn note(&self, text: &mut Option<String>) {
-        match self.eraser {
-            Eraser::All => *text = None,
-            Eraser::Fields(..) => text.iter_mut().for_each(|text| _ = self.eraser.redact(text)),
-        }
-    }
-
-    fn failure(&mut self, failure: &mut Failure) {
-        let old = failure.clone();
-        if self.eraser.redact(&mut failure.reason)
-            && let Some((place, group)) = self.queue.figures.reasons.erase(&old)
-        {
-            self.queue.records.put_sheet(&Sheet::Reason(place, group.clone()));
-        }
-    }
-
-    fn data(&mut self, old: BlobId) -> Result<BlobId, Fault> {
-        let name = Some(old).filter(|_| !matches!(self.eraser, Eraser::All));
-        if let Some(&new) = self.blobs.get(&name) {
-            return Ok(new);
-        }
-        let records = &mut self.queue.records;
-        let new = match name {
-            None => records.put_blob(self.id, b"null", &Headers::new())?,
-            Some(_) => {
-                let mut blob = records.blob(self.id, old)?;
-                blob.headers.iter_mut().for_each(|(_, value)| _ = self.eraser.redact(value));
-                records.put_blob(self.id, &self.eraser.data(&blob.data), &blob.headers)?
-            }
-        };
-        self.blobs.insert(name, new);
-        Ok(new)
-    }
-
-    fn result(&mut self, result: &mut Option<BlobId>) -> Result<(), Fault> {
-        if let (Some(old), Eraser::Fields(..)) = (result.take(), &self.eraser) {
-            let records = &mut self.queue.records;
-            let old = records.blob(self.id, old)?;
-            *result =
-                Some(records.put_blob(self.id, &self.eraser.result(&old.data), &old.headers)?);
-        }
-        Ok(())
     }
 }

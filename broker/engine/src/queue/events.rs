@@ -91,6 +91,13 @@ impl<R: Records> Queue<R> {
             Change::Ended { outcome: Outcome::Aborted, .. } => Ok(()),
             Change::Ended { at, outcome, to } => self.announce_end(id, outcome, *to, *at),
             Change::Acted(act) => self.announce_act(id, act),
+            Change::TimedOut { at, timeout } if timeout.place() == Some(Place::Failed) => {
+                if self.subscribed.has(EventType::ItemFailed) {
+                    let event = self.item_event(EventType::ItemFailed, id, "business", *at)?;
+                    self.announce(event);
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

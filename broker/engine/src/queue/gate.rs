@@ -14,7 +14,7 @@ pub(super) enum Signal {
     BusinessFailure,
     Loss,
     Abort,
-    /// The item was given back untried.
+    /// The item was given back, or handed on, with no word on whether the work succeeds.
     Nothing,
 }
 
@@ -23,12 +23,14 @@ impl Signal {
     pub fn of(change: &Change) -> Option<Self> {
         let Change::Ended { outcome, .. } = change else { return None };
         Some(match outcome {
-            Outcome::Completed { .. } => Self::Success,
+            Outcome::Completed { .. } | Outcome::Stepped(_) => Self::Success,
             Outcome::Failed(failure) if failure.kind == FailureKind::System => Self::SystemFailure,
             Outcome::Failed(_) => Self::BusinessFailure,
             Outcome::Expired | Outcome::HeldTooLong | Outcome::Abandoned => Self::Loss,
             Outcome::Aborted => Self::Abort,
             Outcome::Deferred | Outcome::Released | Outcome::Unlocked => Self::Nothing,
+            Outcome::Lapsed | Outcome::AskedApproval { .. } => Self::Nothing,
+            Outcome::Manual(_) | Outcome::Returned(_) => Self::Nothing,
         })
     }
 }

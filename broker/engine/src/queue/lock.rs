@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use botq_protocol::{EmptyReason, Lock, Locked, LockedItem, Refusal, Span, Time, Token, limits};
+use botq_protocol::{
+    EmptyReason, Lock, Locked, LockedItem, Refusal, Span, Time, Token, check_word, limits,
+};
 use rand::Rng;
 
+use super::steps::Terms;
 use super::{Queue, Selector, check};
 use crate::answers::{from_runs, to_runs};
 use crate::index::Lease;
@@ -27,6 +30,9 @@ pub struct Ask {
     pub selector: Selector,
     max: usize,
     lease: Option<Span>,
+    is_reservation: bool,
+    /// One of several queues need not have all of its steps.
+    is_for_one_queue: bool,
 }
 
 impl Ask {
@@ -38,8 +44,25 @@ impl Ask {
         check::count(max)?;
         lock.lease.map_or(Ok(()), check::lease)?;
         Refusal::check_limit("the wait", lock.wait, limits::WAIT)?;
-        let selector = Selector::new(lock.key.clone(), lock.id, lock.tags.as_deref())?;
-        Ok(Self { request, bot, run: lock.run, permit: None, selector, max, lease: lock.lease })
+        let mut selector = Selector::new(lock.key.clone(), lock.id, lock.tags.as_deref())?;
+        Refusal::check_limit("the number of steps", lock.steps.len(), limits::STEPS)?;
+        for step in &lock.steps {
+            check_word("step name", step)?;
+            selector.reach.steps.insert(step.as_str().into());
+        }
+        let Lock { run, lease, reserve: is_reservation, .. } = *lock;
+        let is_for_one_queue = lock.queues.len() == 1;
+        Ok(Self {
+            request,
+            bot,
+            run,
+            permit: None,
+            selector,
+            max,
+            lease,
+            is_reservation,
+            is_for_one_queue,
+        })
     }
 
     pub fn is_permitted(&self, now: Now) -> bool {
@@ -60,17 +83,23 @@ impl<R: Records> Queue<R> {
         if let Some(first_answer) = self.recall_lock(ask.request, now)? {
             return Ok(first_answer);
         }
+        if ask.is_for_one_queue {
+            self.check_steps_exist(&ask.selector)?;
+        }
         self.advance(now)?;
         let queue = self.profile.name.clone();
         if !ask.is_permitted(now) {
             return Ok(Locked { queue, reason: Some(EmptyReason::Disabled), ..Locked::default() });
         }
-        let mut ids = match self.select(&ask.selector, ask.max)? {
-            Ok(ids) => ids,
+        let mut ids = match self.select(&ask.selector, Some(&ask.bot), ask.max)? {
+            Ok(ids) => self.unexpired(ids, now)?,
             Err(nothing) => return Ok(Locked { queue, ..nothing }),
         };
+        if ids.is_empty() {
+            let (reason, next_due) = (Some(EmptyReason::Limited), Some(now.wall));
+            return Ok(Locked { queue, reason, next_due, ..Locked::default() });
+        }
         let secret = self.random.random();
-        let lease = ask.lease.unwrap_or(self.profile.settings.lease);
         let mut items = Vec::with_capacity(ids.len());
         let (mut size, mut pages) = (0, 0);
         for &id in &ids {
@@ -80,17 +109,25 @@ impl<R: Records> Queue<R> {
             if pages > PAGES_PER_LOCK {
                 break;
             }
-            let item = self.hand_out(id, secret, now.wall + lease)?;
+            let settings = &self.profile.settings;
+            let lease = match ask.lease {
+                Some(lease) => lease,
+                None if settings.steps.is_empty() => settings.lease,
+                None => Terms::of(settings, self.records.indexed_item(id)?).lease,
+            };
+            let item = self.hand_out(id, secret, now.wall + lease, ask.is_reservation)?;
             size += item.size();
             if size > room.min(REPLY_BYTES) && !items.is_empty() {
                 break;
             }
             items.push(item);
-            let (bot, run) = (ask.bot.clone(), ask.run);
-            self.apply(id, Change::Locked { at: now.wall, secret, lease, bot, run }, now)?;
+            let (at, bot) = (now.wall, ask.bot.clone());
+            let Ask { run, is_reservation, .. } = *ask;
+            self.apply(id, Change::Locked { at, secret, lease, bot, run, is_reservation }, now)?;
             self.leases.set(id, Lease { since: now.steady as i64, ends: now.steady + lease.0 });
         }
         ids.truncate(items.len());
+        self.count_locks(ids.len(), now);
         self.begin_trial(ids[0], now);
         self.keep(ask.request, Answer::Lock { secret, ids: to_runs(&ids, nth_id) }, now);
         Ok(Locked { queue, items, ..Locked::default() })
@@ -102,8 +139,11 @@ impl<R: Records> Queue<R> {
             return Ok(first_answer.items.iter().map(LockedItem::size).sum());
         }
         self.advance(now)?;
-        let first = self.select(&ask.selector, 1)?.unwrap_or_default().pop();
-        Ok(first.map(|id| self.hand_out(id, 0, now.wall)).transpose()?.map_or(0, |it| it.size()))
+        let first = self.select(&ask.selector, Some(&ask.bot), 1)?.unwrap_or_default().pop();
+        Ok(first
+            .map(|id| self.hand_out(id, 0, now.wall, ask.is_reservation))
+            .transpose()?
+            .map_or(0, |it| it.size()))
     }
 
     /// The first answer to a lock that is sent again, less the items whose locks have ended since.
@@ -114,8 +154,8 @@ impl<R: Records> Queue<R> {
         let mut items = Vec::new();
         let mut size = 0;
         for id in from_runs(&ids, nth_id) {
-            if let Some(hold) = self.live_hold(id, secret, now)? {
-                let item = self.hand_out(id, secret, hold.ends)?;
+            if let Some((hold, is_reserved)) = self.live_hold(id, secret, now)? {
+                let item = self.hand_out(id, secret, hold.ends, is_reserved)?;
                 size += item.size();
                 if size <= REPLY_BYTES {
                     items.push(item);
@@ -125,8 +165,17 @@ impl<R: Records> Queue<R> {
         Ok(Some(Locked { queue: self.profile.name.clone(), items, ..Locked::default() }))
     }
 
-    fn hand_out(&mut self, id: u64, secret: u64, lease_ends: Time) -> Result<LockedItem, Fault> {
-        let body = self.records.indexed_item(id)?.body;
+    fn hand_out(
+        &mut self,
+        id: u64,
+        secret: u64,
+        lease_ends: Time,
+        is_reserved: bool,
+    ) -> Result<LockedItem, Fault> {
+        let item = self.records.indexed_item(id)?;
+        let (body, is_plain) =
+            (item.body, item.is_plain() && self.profile.settings.steps.is_empty());
+        let context = if is_plain && !is_reserved { None } else { self.context(id, is_reserved)? };
         let blob = self.records.blob(id, body)?;
         let item = self.records.indexed_item(id)?;
         Ok(LockedItem {
@@ -141,7 +190,7 @@ impl<R: Records> Queue<R> {
             status: item.notes().status.clone(),
             last_failure: item.notes().last_failure.clone().map(Box::new),
             lease_ends,
-            context: None,
+            context,
         })
     }
 }

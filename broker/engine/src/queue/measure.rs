@@ -5,7 +5,7 @@ use botq_protocol::admin::{Period, Statistics, Totals};
 use botq_protocol::{Failure, Time};
 
 use super::Queue;
-use crate::statistics::{Course, Measures, Reasons};
+use crate::statistics::{Course, Measures, Reasons, Tallies};
 use crate::{Now, Records, Sheet};
 
 /// Keeps the progress row small.
@@ -17,7 +17,10 @@ pub(super) struct Figures {
     pub earlier: Measures,
     pub course: Course,
     pub reasons: Reasons,
-    /// The sum of the times at which the locked items were locked.
+    pub tallies: Tallies,
+    /// Whether they differ from their sheet.
+    pub has_new_tallies: bool,
+    /// The sum of the times at which work began on the locked items.
     pub held_since: i128,
 }
 
@@ -70,7 +73,8 @@ impl<R: Records> Queue<R> {
         }
         let per_minute = course.rates(now.wall);
         let seconds_to_clear = crate::statistics::seconds_to_clear(counts, &per_minute);
-        let held = i128::from(now.wall.0) * i128::from(counts.locked) - self.figures.held_since;
+        let at_work = counts.locked - self.flow.reserved;
+        let held = i128::from(now.wall.0) * i128::from(at_work) - self.figures.held_since;
         let oldest_pending = self.oldest_pending().map(|ready| now.wall.since(ready));
         let failures = self.figures.reasons.report();
         let grouped = failures.iter().map(|group| group.count).fold(0, u64::saturating_add);
@@ -85,7 +89,7 @@ impl<R: Records> Queue<R> {
             failures,
             other_failures: all.totals.failures.saturating_sub(grouped),
             course: course.report(period, now.wall),
-            ..Statistics::default()
+            ..self.figures.tallies.clone().report(Statistics::default())
         }
     }
 }

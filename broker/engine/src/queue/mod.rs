@@ -3,48 +3,61 @@
 mod act;
 mod add;
 mod advance;
+mod apply;
+mod attach;
 mod batches;
 mod browse;
+mod by_hand;
 mod check;
+mod conclude;
 mod configure;
 mod erase;
 mod events;
+mod follow_up;
 mod gate;
+mod limit;
 mod load;
 mod lock;
 mod measure;
 mod recover;
+mod reprocess;
 mod reserve;
 mod retain;
 mod retry;
 mod runs;
+mod scrub;
 mod select;
 mod settle;
+mod steps;
+mod succeed;
+mod timeout;
 mod upload;
 
 use std::collections::BTreeSet;
 
 use botq_protocol::admin::{Counts, EventType};
-use botq_protocol::{State, Time};
+use botq_protocol::{Refusal, Time};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 pub use browse::Stretch;
+pub use conclude::Barred;
 pub use events::EventTypes;
 pub use lock::Ask;
 pub use select::Selector;
 
 use self::advance::Rest;
-use self::gate::Signal;
+use self::follow_up::Post;
 use self::measure::Figures;
 use self::retain::Retention;
 use self::retry::Retry;
 use crate::answers::Answers;
 use crate::batch::Batches;
-use crate::index::{Census, Keys, Leases, Waiting};
+use crate::index::{Census, FlowIndex, Keys, Leases, Waiting};
+use crate::schema::Schema;
 use crate::{
-    Answer, Arrival, Change, Error, Fault, Item, KeyHash, Now, PageCounts, Part, Place, Profile,
-    Progress, Records, RequestId, page_of,
+    Answer, Error, Fault, KeyHash, Now, Originals, PageCounts, Part, Place, Profile, Progress,
+    Records, RequestId, Sheet,
 };
 
 pub struct Queue<R> {
@@ -66,6 +79,13 @@ pub struct Queue<R> {
     rest: Rest,
     answers: Answers,
     batches: Batches,
+    flow: FlowIndex,
+    originals: Originals,
+    post: Post,
+    /// A stored schema that no longer compiles refuses all data, rather than letting any pass.
+    schema: Result<Option<Box<Schema>>, Refusal>,
+    /// Whether an outcome is being applied that may still add items.
+    is_concluding: bool,
     random: StdRng,
     /// Whether a lock that found nothing might now find something.
     readied: bool,
@@ -98,6 +118,7 @@ impl<R: Records> Queue<R> {
     ) -> Self {
         let mut queue = Self {
             number,
+            schema: Schema::of(&profile.settings),
             profile,
             progress,
             records,
@@ -113,6 +134,10 @@ impl<R: Records> Queue<R> {
             rest: Rest::default(),
             answers: Answers::default(),
             batches: Batches::default(),
+            flow: FlowIndex::default(),
+            originals: Originals::default(),
+            post: Post::default(),
+            is_concluding: false,
             random: StdRng::from_seed(seed),
             readied: false,
             system_failures: 0,
@@ -135,12 +160,15 @@ impl<R: Records> Queue<R> {
     /// The records, and the progress that must be stored in the same commit as their writes.
     pub fn storage(&mut self) -> (&mut R, &Progress) {
         self.batches.save(&mut self.records);
+        if std::mem::take(&mut self.figures.has_new_tallies) {
+            self.records.put_sheet(&Sheet::Tallies(self.figures.tallies.clone()));
+        }
         (&mut self.records, &self.progress)
     }
 
     pub fn counts(&self) -> Counts {
         Counts {
-            pending: self.waiting.ready(),
+            pending: self.waiting.ready() + self.waiting.parked(),
             deferred: self.waiting.later(),
             ..self.census.totals()
         }
@@ -162,74 +190,12 @@ impl<R: Records> Queue<R> {
     /// Whether a lock with no filter and every label would get an item.
     pub fn has_work(&self) -> bool {
         let is_open = self.progress.stop.is_none() || self.is_trial_due;
-        is_open && !self.profile.paused && self.waiting.ready() > 0
+        is_open && !self.profile.paused && self.waiting.ready() > 0 && self.lock_room() > 0
     }
 
     /// Whether waiting locks are worth trying again since this was last asked.
     pub fn take_readied(&mut self) -> bool {
         std::mem::take(&mut self.readied)
-    }
-
-    /// The one way in which an item changes or is deleted: the record and the indexes move together.
-    fn apply(&mut self, id: u64, change: Change, now: Now) -> Result<(), Fault> {
-        self.make_room_for_measures(now.wall);
-        if let Some(failure) = change.failure() {
-            self.group_failure(&failure, now.wall);
-        }
-        if let (Some(_), Change::Added(Arrival { key: Some(key), .. })) = (&self.retry, &change) {
-            self.note_key_taken(id, key)?;
-        }
-        if !self.subscribed.is_empty() {
-            self.announce_change(id, &change)?;
-        }
-        let (page, signal) = (page_of(id), Signal::of(&change));
-        let old = match change {
-            Change::Added(_) => None,
-            _ => Some(self.records.indexed_item(id)?),
-        };
-        self.progress.recent.observe(old, &change);
-        let (before, batch) = (old.map(Item::stored_state), old.and_then(|old| old.batch));
-        if let Some(old) = old {
-            self.waiting.leave(id, old);
-            self.batches.leave(old);
-            self.figures.held_since -= held_since(old);
-            self.system_failures -= u64::from(old.is_system_failure());
-            if let Some(run) = run_of(old) {
-                self.held_by_runs.remove(&(run, id));
-                self.progress.count_for_run(run, &change);
-            }
-            if change.ends_key() {
-                self.lost_keys.extend(old.key.as_deref().map(|key| (page, KeyHash::of(key))));
-            }
-        }
-        let item = self.records.record(id, change)?;
-        self.census.shift(page, before, item);
-        let Some(item) = item else {
-            self.note_deleted_from(batch, now);
-            return Ok(());
-        };
-        let finished_batch = self.batches.enter(id, item, before, now);
-        self.readied |= self.waiting.enter(id, item, now.wall);
-        self.figures.held_since += held_since(item);
-        self.held_by_runs.extend(run_of(item).map(|run| (run, id)));
-        let (after, is_system_failure) = (item.stored_state(), item.is_system_failure());
-        self.system_failures += u64::from(is_system_failure);
-        if before == Some(State::Locked) && item.hold.is_none() {
-            self.leases.remove(id);
-        }
-        if let Some(keep) = self.profile.settings.keep(after) {
-            self.retention.expect(item.moved + keep);
-        }
-        if let Some(signal) = signal {
-            self.heed(signal, id, is_system_failure, now);
-        }
-        if let Some(number) = finished_batch {
-            self.announce_batch(EventType::BatchFinished, number, None, now);
-        }
-        if before.is_some_and(is_work) && !is_work(after) {
-            self.announce_if_drained(now);
-        }
-        Ok(())
     }
 
     /// Takes lost keys from the index, unless a neighbour on the page has the same.
@@ -249,7 +215,8 @@ impl<R: Records> Queue<R> {
             return Place::Deferred(due);
         }
         // With nobody to overtake, a time from a clock that was once far ahead can be forgotten.
-        let is_alone = self.waiting.ready() == 0 && self.leases.first().is_none();
+        let is_alone =
+            self.waiting.ready() + self.waiting.parked() == 0 && self.leases.first().is_none();
         if is_alone || now.wall > self.progress.last_ready {
             self.progress.last_ready = now.wall;
         }
@@ -268,20 +235,4 @@ impl<R: Records> Queue<R> {
     fn keep(&mut self, request: RequestId, answer: Answer, now: Now) {
         self.answers.keep(request, answer, &mut self.progress, &mut self.records, now.wall);
     }
-}
-
-/// Whether an item in this state is for bots to finish.
-#[inline]
-fn is_work(state: State) -> bool {
-    matches!(state, State::Pending | State::Deferred | State::Locked)
-}
-
-#[inline]
-fn run_of(item: &Item) -> Option<u64> {
-    item.hold?.run
-}
-
-#[inline]
-fn held_since(item: &Item) -> i128 {
-    item.hold.map_or(0, |hold| hold.since.0.into())
 }

@@ -2,7 +2,8 @@
 
 use botq_protocol::Span;
 
-use super::{Queue, held_since, run_of};
+use super::Queue;
+use super::apply::{held_since, run_of};
 use crate::index::Lease;
 use crate::{Fault, Hold, Item, KeptAnswer, Now, PageSummary, Records, Sheet, ids_of};
 
@@ -16,6 +17,7 @@ impl<R: Records> Queue<R> {
     pub fn restore_summary(&mut self, page: u64, summary: &PageSummary) {
         self.census.restore(page, summary);
         self.system_failures += u64::from(summary.system_failures);
+        self.originals.add(Some(summary.originals));
         summary.keys.iter().for_each(|&hash| self.keys.insert(hash, page));
     }
 
@@ -24,7 +26,8 @@ impl<R: Records> Queue<R> {
         for (id, item) in
             ids_of(page).zip(items).filter_map(|(id, slot)| Some((id, slot.as_ref()?)))
         {
-            self.waiting.enter(id, item, now.wall);
+            self.waiting.enter(id, item, now.wall, &mut self.progress.last_ready);
+            self.flow.enter(id, item);
             self.batches.note_due(item);
             self.figures.held_since += held_since(item);
             self.held_by_runs.extend(run_of(item).map(|run| (run, id)));
@@ -43,6 +46,8 @@ impl<R: Records> Queue<R> {
             Sheet::Reason(place, reason) => self.figures.reasons.put(place, reason),
             Sheet::Retry(retry) => retry.map_or(Ok(()), |retry| self.restore_retry(retry))?,
             Sheet::RetryCursor(last) => self.restore_retry_cursor(last),
+            Sheet::Inbox(source, inbox) => drop(self.post.inboxes.insert(source, inbox)),
+            Sheet::Tallies(tallies) => self.figures.tallies = tallies,
         }
         Ok(())
     }

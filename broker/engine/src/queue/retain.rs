@@ -89,6 +89,7 @@ impl<R: Records> Queue<R> {
     fn thin_page(&mut self, page: u64, now: Now) -> Result<usize, Fault> {
         if self.census.is_all_due(page, &self.profile.settings, now.wall)
             && !self.is_retrying_in(page)
+            && !self.post.awaits_in(page)
             // A batch must be told of each item.
             && let Some(summary) = self.records.summary(page)?.filter(|summary| !summary.has_batch)
         {
@@ -102,7 +103,7 @@ impl<R: Records> Queue<R> {
         let slots = ids_of(page).zip(self.records.page(page)?);
         let due = slots.filter(|(_, slot)| slot.as_ref().is_some_and(is_due));
         for id in due.map(|(id, _)| id).collect::<Vec<_>>() {
-            if !self.is_retrying(id) {
+            if !self.is_retrying(id) && !self.post.awaits(id) {
                 self.apply(id, Change::Deleted, now)?;
             }
         }
@@ -123,6 +124,7 @@ impl<R: Records> Queue<R> {
         self.progress.recent.totals.deleted +=
             State::ALL.iter().map(|&state| counts.of(state)).sum::<u64>();
         self.system_failures -= u64::from(summary.system_failures);
+        self.originals.remove(Some(summary.originals));
         summary.keys.iter().for_each(|&hash| self.keys.remove(hash, page));
         Ok(PAGE_DROPPED + ROW_DELETED * self.records.drop_page(page)?)
     }

@@ -7,15 +7,15 @@
 
 use std::sync::{Arc, Weak};
 
-use botq_protocol::admin::{SkipReason, Verb};
+use botq_protocol::admin::{RetryFrom, SkipReason, Verb};
 use botq_protocol::{Code, Refusal, State, Unique};
 use roaring::RoaringTreemap;
 
 use super::Queue;
 use super::act::Effort;
 use crate::order::Skipped;
-use crate::sheet::StoredRetry;
-use crate::{Act, Change, Fault, Job, Now, Order, Records, Sheet, ids_of};
+use crate::sheet::{RetryTerms, StoredRetry};
+use crate::{Act, Change, Fault, Job, Move, Now, Order, Records, Sheet, ids_of};
 
 pub(super) struct Retry {
     /// Those that are still to be made pending.
@@ -29,19 +29,17 @@ enum Stage {
         order: Weak<Order>,
         spoiled: Option<Refusal>,
     },
-    Certain {
-        by: Arc<str>,
-        comment: Option<String>,
-    },
+    Certain(RetryTerms),
 }
 
 pub(super) fn refusal(id: u64, Skipped(reason, why): Skipped) -> Refusal {
     let (code, advice) = match reason {
         SkipReason::NotFound => (Code::NotFound, "leave it out"),
         SkipReason::Conflict => (Code::Conflict, "leave it out, or edit its key"),
-        SkipReason::WrongState => {
-            (Code::WrongState, "only failed and interrupted items can be, so try --state failed")
-        }
+        SkipReason::WrongState => (
+            Code::WrongState,
+            "only failed, interrupted and manual items can be, so try --state failed",
+        ),
         _ => (Code::WrongState, "leave it out"),
     };
     Refusal::new(code, format!("nothing was retried because of item {id}: {why}; {advice}"))
@@ -73,7 +71,7 @@ impl<R: Records> Queue<R> {
     /// Whether a retry is certain, and has items left to make pending.
     #[inline]
     pub fn is_rolling_retry(&self) -> bool {
-        self.retry.as_ref().is_some_and(|retry| matches!(retry.stage, Stage::Certain { .. }))
+        self.retry.as_ref().is_some_and(|retry| matches!(retry.stage, Stage::Certain(_)))
     }
 
     /// False while another retry is under way.
@@ -127,15 +125,17 @@ impl<R: Records> Queue<R> {
 
     /// Most retries end in their first step, and need no record.
     pub(super) fn commit_retry(&mut self, job: &Job, now: Now) -> Result<(), Fault> {
-        let Order { by, comment, .. } = &*job.order;
+        let Order { by, comment, particulars: given, .. } = (*job.order).clone();
+        let terms =
+            RetryTerms { by, comment, from: given.from, reset_reports: given.reset_reports };
         if let Some(retry) = &mut self.retry {
-            retry.stage = Stage::Certain { by: by.clone(), comment: comment.clone() };
+            retry.stage = Stage::Certain(terms.clone());
         }
         self.roll_retry(now)?;
         if let Some(retry) = &self.retry {
             let mut ids = Vec::with_capacity(retry.ids.serialized_size());
             retry.ids.serialize_into(&mut ids).map_err(|why| Fault(why.to_string()))?;
-            let stored = StoredRetry { ids, by: by.clone(), comment: comment.clone() };
+            let stored = StoredRetry { ids, terms };
             self.records.put_sheet(&Sheet::Retry(Some(stored)));
         }
         Ok(())
@@ -144,17 +144,23 @@ impl<R: Records> Queue<R> {
     pub(super) fn roll_retry(&mut self, now: Now) -> Result<(), Fault> {
         let Some(mut retry) = self.retry.take() else { return Ok(()) };
         let (mut effort, mut last) = (Effort::of_step(), 0);
-        if let Stage::Certain { by, comment } = &retry.stage {
+        if let Stage::Certain(RetryTerms { by, comment, from, reset_reports }) = &retry.stage {
             let mut ids = retry.ids.iter();
             while effort.is_left()
                 && let Some(id) = ids.next()
             {
                 effort.visit(id);
                 let mut act = Act::new(Verb::Retry, by, comment, now.wall);
+                let restart = (*from == RetryFrom::First).then(|| self.first_stage());
                 let item = self.records.indexed_item(id)?;
-                // More than one, if an edit has left it more.
-                act.attempt_limit =
+                // More than one, if an edit has left it more. One that starts over has them all.
+                let limit =
                     item.notes().attempt_limit.max(Some(item.attempts_used.saturating_add(1)));
+                act.attempt_limit = limit.filter(|_| restart.is_none());
+                if restart.is_some() || !reset_reports.is_empty() {
+                    act.flow =
+                        Some(Move::Retry { restart, reset_reports: reset_reports.clone() }.into());
+                }
                 act.to = Some(self.place_from(None, now));
                 self.apply(id, Change::Acted(act), now)?;
                 last = id;
@@ -173,7 +179,7 @@ impl<R: Records> Queue<R> {
     pub(super) fn restore_retry(&mut self, stored: StoredRetry) -> Result<(), Fault> {
         let ids = RoaringTreemap::deserialize_from(&stored.ids[..])
             .map_err(|why| Fault(format!("the record of a retry is damaged: {why}")))?;
-        let stage = Stage::Certain { by: stored.by, comment: stored.comment };
+        let stage = Stage::Certain(stored.terms);
         self.retry = Some(Box::new(Retry { ids, stage }));
         Ok(())
     }

@@ -13,7 +13,8 @@ impl Progress {
         let counts = self.runs.entry(run).or_default();
         match outcome {
             Outcome::Completed { kind: CompletionKind::Ok, .. } => counts.ok += 1,
-            Outcome::Completed { .. } => counts.warning += 1,
+            Outcome::Stepped(passage) if passage.done.kind == CompletionKind::Ok => counts.ok += 1,
+            Outcome::Completed { .. } | Outcome::Stepped(_) => counts.warning += 1,
             Outcome::Failed(_) => counts.failed += 1,
             Outcome::Expired | Outcome::HeldTooLong | Outcome::Abandoned => counts.lost += 1,
             _ => {}
@@ -42,6 +43,6 @@ impl<R: Records> Queue<R> {
         &mut self,
         selector: &Selector,
     ) -> Result<Option<botq_protocol::Locked>, Fault> {
-        Ok(self.select(selector, 1)?.err())
+        Ok(self.select(selector, None, 1)?.err())
     }
 }

@@ -1,5 +1,7 @@
 //! Finding the next items in line that a lock may have.
 
+use std::sync::Arc;
+
 use botq_protocol::{EmptyReason, Locked, Refusal, State};
 use hashbrown::HashSet;
 
@@ -29,7 +31,7 @@ impl Selector {
     fn matches(&self, item: &Item) -> bool {
         (self.key.is_none() || self.key == item.key)
             && self.tags.matches(&item.tags)
-            && self.reach.admits(&Track::of(item))
+            && self.reach.admits(Track::of(item).as_ref())
     }
 }
 
@@ -45,15 +47,28 @@ fn nothing(reason: EmptyReason) -> Locked {
 }
 
 impl<R: Records> Queue<R> {
-    pub(super) fn select(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {
+    pub(super) fn select(
+        &mut self,
+        selector: &Selector,
+        bot: Option<&Arc<str>>,
+        max: usize,
+    ) -> Result<Selection, Fault> {
         if self.profile.paused {
             return Ok(Err(nothing(EmptyReason::Paused)));
         }
-        if self.progress.stop.is_none() {
-            return self.search(selector, max);
-        }
-        let trial = self.is_trial_due.then(|| self.search(selector, 1)).transpose()?;
-        Ok(trial.and_then(Result::ok).ok_or_else(|| nothing(EmptyReason::Stopped)))
+        let (selector, room) = (self.narrow(selector, bot), self.lock_room());
+        let found = if self.progress.stop.is_none() {
+            self.search(&selector, max.min(room).max(1))?
+        } else {
+            let trial = self.is_trial_due.then(|| self.search(&selector, 1)).transpose()?;
+            trial.and_then(Result::ok).ok_or_else(|| nothing(EmptyReason::Stopped))
+        };
+        Ok(match found {
+            Ok(_) if room == 0 => {
+                Err(Locked { next_due: self.rate_frees(), ..nothing(EmptyReason::Limited) })
+            }
+            found => found,
+        })
     }
 
     fn search(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {
@@ -68,6 +83,7 @@ impl<R: Records> Queue<R> {
             match self.waiting.match_tags(&selector.tags, &selector.reach, max) {
                 TagMatch::Ready(ids) => return Ok(Ok(ids)),
                 TagMatch::Candidates(ids) => ids,
+                TagMatch::NoneInLine => return Ok(Err(self.nothing_in_line())),
                 TagMatch::OnlyDeferred { next_due, retries_waiting } => {
                     return Ok(Err(Locked {
                         next_due: Some(next_due),
@@ -112,14 +128,17 @@ impl<R: Records> Queue<R> {
         selector: &Selector,
         max: usize,
     ) -> Result<Selection, Fault> {
-        let mut ready = Vec::new();
+        let (mut ready, mut has_parked) = (Vec::new(), false);
         let mut deferred = nothing(EmptyReason::Deferred);
         for id in ids {
             let Some(item) = self.records.item(id)?.filter(|item| selector.matches(item)) else {
                 continue;
             };
+            let position = self.waiting.position(id, item);
             if self.waiting.is_ready(id, item) {
-                ready.push((item.priority, item.ready(), id));
+                ready.push((position, id));
+            } else if position.is_none() && item.ready().is_some() {
+                has_parked = true;
             } else if let Some(due) = item.ready() {
                 deferred.next_due = Some(deferred.next_due.map_or(due, |other| other.min(due)));
                 deferred.retries_waiting |= matches!(item.place, Place::Retrying(_));
@@ -130,6 +149,8 @@ impl<R: Records> Queue<R> {
             Ok(ready.into_iter().take(max).map(|(.., id)| id).collect())
         } else if deferred.next_due.is_some() {
             Err(deferred)
+        } else if has_parked {
+            Err(nothing(EmptyReason::Limited))
         } else {
             Err(self.nothing_to_come())
         })
@@ -141,7 +162,7 @@ impl<R: Records> Queue<R> {
         if !ids.is_empty() {
             return Ok(ids);
         }
-        let next_due = Some(line.next_due().ok_or_else(|| self.nothing_to_come())?);
+        let next_due = Some(line.next_due().ok_or_else(|| self.nothing_in_line())?);
         Err(Locked {
             next_due,
             retries_waiting: line.has_retries(),
@@ -149,9 +170,17 @@ impl<R: Records> Queue<R> {
         })
     }
 
+    /// For a lock that an item may fit which its group holds back.
+    fn nothing_in_line(&self) -> Locked {
+        match self.waiting.parked() {
+            0 => self.nothing_to_come(),
+            _ => nothing(EmptyReason::Limited),
+        }
+    }
+
     /// For a lock that no waiting item fits.
     fn nothing_to_come(&self) -> Locked {
-        match self.waiting.ready() + self.waiting.later() {
+        match self.waiting.ready() + self.waiting.parked() + self.waiting.later() {
             0 => nothing(EmptyReason::Empty),
             _ => nothing(EmptyReason::NoMatch),
         }

@@ -1,23 +1,30 @@
 //! The calls of a lock's holder.
 
 use botq_protocol::{
-    Action, Code, FailureKind, Headers, Receipt, Refusal, Settings, Span, State, Token, Update,
-    limits,
+    Action, Cause, Code, End, Receipt, Refusal, Span, Standing, State, Token, Update, limits,
 };
-use rand::Rng;
 
-use super::{Queue, check};
+use super::{Barred, Queue, check};
 use crate::answers::{from_runs, to_runs};
 use crate::index::Lease;
-use crate::{
-    Answer, Change, Edit, Error, Fault, Hold, Now, Outcome, Part, Place, Records, RequestId,
-};
+use crate::{Answer, Change, Edit, Error, Fault, Hold, Now, Outcome, Part, Records, RequestId};
 
 impl<R: Records> Queue<R> {
     pub fn settle(
         &mut self,
         request: RequestId,
         calls: Vec<(Token, Action)>,
+        now: Now,
+    ) -> Result<Vec<Result<Receipt, Refusal>>, Error> {
+        self.settle_unless(request, calls, &Barred::new(), now)
+    }
+
+    /// Refuses the outcomes that have follow-ups for a `barred` queue, unless they are repeats.
+    pub fn settle_unless(
+        &mut self,
+        request: RequestId,
+        calls: Vec<(Token, Action)>,
+        barred: &Barred,
         now: Now,
     ) -> Result<Vec<Result<Receipt, Refusal>>, Error> {
         check::count(calls.len())?;
@@ -33,7 +40,7 @@ impl<R: Records> Queue<R> {
             keep.is_some_and(|keep| keep <= limits::RESEND_AGE) || !calls.iter().all(is_in_history);
         let mut receipts = Vec::with_capacity(calls.len());
         for (token, action) in calls {
-            receipts.push(match self.settle_one(token, action, now) {
+            receipts.push(match self.settle_one(token, action, barred, now) {
                 Ok(receipt) => Ok(receipt),
                 Err(Error::Refused(refusal)) => Err(refusal),
                 Err(fault) => return Err(fault),
@@ -49,69 +56,65 @@ impl<R: Records> Queue<R> {
         Ok(receipts)
     }
 
-    fn settle_one(&mut self, token: Token, action: Action, now: Now) -> Result<Receipt, Error> {
+    fn settle_one(
+        &mut self,
+        token: Token,
+        action: Action,
+        barred: &Barred,
+        now: Now,
+    ) -> Result<Receipt, Error> {
         check::action(&action)?;
         let id = token.item;
-        let Some(hold) = self.live_hold(id, token.secret, now)? else {
+        let Some((hold, is_reserved)) = self.live_hold(id, token.secret, now)? else {
             return self.settle_dead(token, action, now);
         };
-        let to = match &action {
-            Action::Extend(lease) => return self.extend(id, hold, *lease, now),
-            Action::Update(update) => return Ok(self.update(id, hold, update, now)?),
-            Action::Complete(_) => Place::Completed,
-            Action::Fail(failure) => self.place_after_failure(id, failure.kind, now)?,
-            Action::Defer(when) => self.place_from(Some(when.resolve(now.wall)?), now),
-            _ => Place::Pending(self.records.indexed_item(id)?.place.ready().unwrap_or(now.wall)),
+        if is_reserved {
+            check_reserved(id, &action)?;
+        }
+        let kept = Receipt { state: State::Locked, until: Some(hold.ends) };
+        let end = match action {
+            Action::Extend(lease) => return self.extend(id, hold, lease, now),
+            Action::Update(update) => return self.update(id, *update, now).map(|()| kept),
+            Action::Start if is_reserved => return Ok(self.start(id, hold, now)?),
+            Action::Start => return Ok(kept),
+            Action::Attach(given) => {
+                self.check_attachments(id, &given)?;
+                return Ok(self.attach(id, *given, now).map(|()| kept)?);
+            }
+            Action::Conclude(given) => return self.conclude(id, *given, barred, now),
+            Action::Complete(done) => End::Complete(done),
+            Action::Fail(failure) => End::Fail(failure),
+            Action::Defer(when) => End::Defer(when),
+            Action::Release => End::Release,
         };
-        let outcome = self.outcome_of(id, action)?;
-        self.apply(id, Change::Ended { at: now.wall, outcome, to }, now)?;
-        Ok(to.receipt())
+        self.end(id, end, now)
     }
 
-    /// The lock on `id`, if it has this secret and its lease still runs.
+    fn start(&mut self, id: u64, hold: Hold, now: Now) -> Result<Receipt, Fault> {
+        self.apply(id, Change::Started { at: now.wall }, now)?;
+        self.leases.set(id, Lease::ending(now, hold.lease));
+        Ok(Receipt { state: State::Locked, until: Some(now.wall + hold.lease) })
+    }
+
+    /// The lock on `id`, if it has this secret and its lease still runs. True with it if it is a
+    /// reservation.
     pub(super) fn live_hold(
         &mut self,
         id: u64,
         secret: u64,
         now: Now,
-    ) -> Result<Option<Hold>, Fault> {
+    ) -> Result<Option<(Hold, bool)>, Fault> {
         match self.leases.get(id) {
             None => Ok(None),
             Some(lease) if lease.ends <= now.steady => self.expire(id, now).map(|()| None),
-            Some(_) => Ok(self.records.indexed_item(id)?.hold.filter(|hold| hold.secret == secret)),
-        }
-    }
-
-    /// For an action that ends a lock.
-    fn outcome_of(&mut self, id: u64, action: Action) -> Result<Outcome, Fault> {
-        Ok(match action {
-            Action::Complete(done) => {
-                let result =
-                    done.result.map(|result| self.records.put_blob(id, &result, &Headers::new()));
-                Outcome::Completed { kind: done.kind, result: result.transpose()?, code: done.code }
+            Some(_) => {
+                let item = self.records.indexed_item(id)?;
+                Ok(item
+                    .hold
+                    .filter(|hold| hold.secret == secret)
+                    .map(|hold| (hold, item.is_reserved)))
             }
-            Action::Fail(failure) => Outcome::Failed(failure),
-            Action::Defer(_) => Outcome::Deferred,
-            _ => Outcome::Released,
-        })
-    }
-
-    fn place_after_failure(
-        &mut self,
-        id: u64,
-        kind: FailureKind,
-        now: Now,
-    ) -> Result<Place, Fault> {
-        let item = self.records.indexed_item(id)?;
-        let attempt = item.attempt();
-        if kind == FailureKind::Business || item.is_on_last_attempt(self.profile.settings.attempts)
-        {
-            return Ok(Place::Failed);
         }
-        Ok(match backoff(&self.profile.settings, attempt, &mut self.random) {
-            Span::ZERO => self.place_from(None, now),
-            delay => Place::Retrying(now.wall + delay),
-        })
     }
 
     fn extend(
@@ -126,11 +129,10 @@ impl<R: Records> Queue<R> {
             self.profile.settings.max_hold.0.saturating_sub(running.held_for(now.steady).0);
         if hold_left == 0 {
             self.expire(id, now)?;
-            return Err(lock_lost(
-                id,
-                "it was held for longer than max_hold, and is now in review",
-            )
-            .into());
+            let state = self.records.indexed_item(id)?.state_at(now.wall);
+            let state = if state == State::Review { "in review" } else { state.into() };
+            let why = format!("it was held for longer than max_hold, and is now {state}");
+            return Err(lock_lost(id, &why).into());
         }
         let lease = lease.unwrap_or(hold.lease);
         // `max_hold` limits what a renewal adds; it takes nothing from the lease that is running.
@@ -141,17 +143,17 @@ impl<R: Records> Queue<R> {
         Ok(Receipt { state: State::Locked, until: Some(ends) })
     }
 
-    fn update(&mut self, id: u64, hold: Hold, update: &Update, now: Now) -> Result<Receipt, Fault> {
+    fn update(&mut self, id: u64, update: Update, now: Now) -> Result<(), Error> {
         let mut body = None;
         if let Some(data) = &update.data {
+            self.check_data(data)?;
             let old = self.records.indexed_item(id)?.body;
             let headers = self.records.blob(id, old)?.headers;
             body = Some(self.records.put_blob(id, data, &headers)?);
         }
-        let Update { status, tags, priority, .. } = update.clone();
+        let Update { status, tags, priority, .. } = update;
         let edit = Box::new(Edit { status, body, tags, priority });
-        self.apply(id, Change::Updated { at: now.wall, edit }, now)?;
-        Ok(Receipt { state: State::Locked, until: Some(hold.ends) })
+        Ok(self.apply(id, Change::Updated { at: now.wall, edit }, now)?)
     }
 
     /// Repeating the outcome that ended the lock gets its first answer; all else is refused.
@@ -169,60 +171,65 @@ impl<R: Records> Queue<R> {
         }) else {
             return Err(lock_lost(id, "no lock with this token is known").into());
         };
-        if is_repeat(&action, ended_by) {
+        let end = into_end(action);
+        if end.as_ref().is_some_and(|end| is_repeat(end, ended_by)) {
             return Ok(to.receipt());
         }
         let is_noted = since_lock
             .any(|change| matches!(change, Change::Late { secret: other, .. } if *other == secret));
-        if action.ends_lock() && !is_noted {
-            let outcome = self.outcome_of(id, action)?;
+        if let Some(end) = end.filter(|_| !is_noted) {
+            let outcome = self.outcome_of(id, end)?;
             self.records.record(id, Change::Late { at: now.wall, secret, outcome })?;
         }
         Err(lock_lost(id, &format!("it ended as `{}`", ended_by.name())).into())
     }
 }
 
-fn is_repeat(action: &Action, outcome: &Outcome) -> bool {
-    match (action, outcome) {
-        (Action::Complete(done), Outcome::Completed { kind, .. }) => done.kind == *kind,
-        (Action::Fail(failure), Outcome::Failed(first)) => failure.kind == first.kind,
-        (Action::Defer(_), Outcome::Deferred) | (Action::Release, Outcome::Released) => true,
+fn into_end(action: Action) -> Option<End> {
+    match action {
+        Action::Complete(done) => Some(End::Complete(done)),
+        Action::Fail(failure) => Some(End::Fail(failure)),
+        Action::Defer(when) => Some(End::Defer(when)),
+        Action::Release => Some(End::Release),
+        Action::Conclude(given) => Some(given.end),
+        Action::Extend(_) | Action::Update(_) | Action::Start | Action::Attach(_) => None,
+    }
+}
+
+fn is_repeat(end: &End, outcome: &Outcome) -> bool {
+    match (end, outcome) {
+        (End::Complete(done) | End::Finish(done), Outcome::Completed { kind, .. }) => {
+            done.kind == *kind
+        }
+        (End::Complete(done), Outcome::Stepped(passage)) => done.kind == passage.done.kind,
+        (End::Fail(failure), Outcome::Failed(first)) => failure.kind == first.kind,
+        (End::Defer(_), Outcome::Deferred) | (End::Release, Outcome::Released) => true,
+        (End::AskApproval(_), Outcome::AskedApproval { .. }) => true,
+        (End::Manual(_), Outcome::Manual(_)) | (End::Return(_), Outcome::Returned(_)) => true,
         _ => false,
     }
 }
 
+/// Refuses what a reservation does not allow.
+fn check_reserved(id: u64, action: &Action) -> Result<(), Refusal> {
+    let call = match action {
+        Action::Complete(_) => "complete",
+        Action::Fail(_) => "fail",
+        Action::Defer(_) => "defer",
+        Action::Release => "release",
+        Action::Extend(_) => "extend",
+        Action::Update(_) => "update",
+        Action::Start => "start",
+        Action::Conclude(given) if given.attachments.is_empty() => given.end.name(),
+        Action::Attach(_) | Action::Conclude(_) => "attach",
+    };
+    if Standing::Reserved.allows(Cause::Bot(call)) {
+        return Ok(());
+    }
+    let why = Standing::Reserved.explain(Cause::Bot(call));
+    Err(Refusal::new(Code::WrongState, format!("{call} is not allowed on item {id}: {why}")))
+}
+
 fn lock_lost(id: u64, why: &str) -> Refusal {
     Refusal::new(Code::LockLost, format!("the lock on item {id} is lost: {why}"))
-}
-
-/// Doubles with each attempt, give or take a quarter, and stays between the base and the cap.
-fn backoff(settings: &Settings, attempt: u32, random: &mut impl Rng) -> Span {
-    let (base, cap) = (settings.backoff.0, settings.backoff_max.0);
-    let middle = base.saturating_mul(2_u64.saturating_pow(attempt.saturating_sub(1))).min(cap);
-    Span(random.random_range((middle - middle / 4).max(base)..=(middle + middle / 4).min(cap)))
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::SeedableRng;
-
-    use super::*;
-
-    #[test]
-    fn backoff_doubles_and_stays_between_base_and_cap() {
-        let settings = Settings::default();
-        let mut random = rand::rngs::StdRng::seed_from_u64(7);
-        let cases =
-            [(1, 10, 13), (3, 30, 50), (63, 2700, 3600), (64, 2700, 3600), (10_000, 2700, 3600)];
-        for (attempt, least, most) in cases {
-            let delays: Vec<Span> =
-                (0..200).map(|_| backoff(&settings, attempt, &mut random)).collect();
-            let allowed = Span::seconds(least)..=Span::seconds(most);
-            assert!(delays.iter().all(|delay| allowed.contains(delay)), "attempt {attempt}");
-            assert!(
-                delays.iter().any(|delay| *delay != delays[0]),
-                "no jitter at attempt {attempt}"
-            );
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod course;
 mod reasons;
 mod recount;
+mod tallies;
 mod work;
 
 use botq_protocol::admin::{Counts, Rates, Totals, Verb};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use course::{Course, Point};
 pub use reasons::{Reason, Reasons};
 pub use recount::Recount;
+pub use tallies::Tallies;
 pub(crate) use work::Ending;
 pub use work::WorkTimes;
 
@@ -33,23 +35,25 @@ impl Measures {
             Change::Added(_) => return totals.added += 1,
             Change::Deleted => return totals.deleted += 1,
             Change::Ended { at, outcome, to } => {
-                let held = item.and_then(|item| item.hold).map(|hold| at.since(hold.since));
-                let held = held.unwrap_or_default();
                 totals.locks += 1;
-                totals.worked = Span(totals.worked.0.saturating_add(held.0));
+                if let Some(since) = item.and_then(Item::working_since) {
+                    let held = at.since(since);
+                    totals.worked = Span(totals.worked.0.saturating_add(held.0));
+                    self.work.note(outcome, held);
+                }
                 if let Outcome::Completed { kind, .. } = outcome {
                     totals.completed += 1;
                     totals.warnings += u64::from(*kind == CompletionKind::Warning);
                 }
-                self.work.note(outcome, held);
                 Some(*to)
             }
             Change::Acted(act) => {
-                totals.resolved += u64::from(act.verb == Verb::Resolve);
+                totals.resolved += u64::from(act.resolves());
                 totals.retried += u64::from(act.verb == Verb::Retry);
                 totals.erased += u64::from(act.verb == Verb::Erase);
                 act.to
             }
+            Change::TimedOut { timeout, .. } => timeout.place(),
             _ => return,
         };
         totals.failures += u64::from(change.failure().is_some());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use botq_protocol::admin::{Counts, Period, Statistics, Totals};
 use botq_protocol::{State, Time};
 
-use super::{Course, Measures, Reasons, seconds_to_clear};
+use super::{Course, Measures, Reasons, Tallies, seconds_to_clear};
 use crate::{Change, Item};
 
 #[derive(Default)]
@@ -13,6 +13,7 @@ pub struct Recount {
     figures: Statistics,
     measures: Measures,
     reasons: Reasons,
+    tallies: Tallies,
     minutes: BTreeMap<i64, Minute>,
 }
 
@@ -27,6 +28,7 @@ fn time_of(change: &Change) -> Option<Time> {
     match change {
         Change::Added(arrival) => Some(arrival.at),
         Change::Locked { at, .. } | Change::Ended { at, .. } => Some(*at),
+        Change::TimedOut { at, .. } => Some(*at),
         Change::Acted(act) => Some(act.at),
         _ => None,
     }
@@ -36,7 +38,8 @@ impl Recount {
     pub fn note(&mut self, item: &Item, history: &[Change], now: Time) {
         let (figures, state) = (&mut self.figures, item.state_at(now));
         figures.counts[state] += 1;
-        figures.held_seconds += item.hold.map_or(0.0, |hold| now.since(hold.since).as_seconds());
+        figures.held_seconds +=
+            item.working_since().map_or(0.0, |since| now.since(since).as_seconds());
         if let Some(ready) = item.ready().filter(|_| state == State::Pending) {
             figures.oldest_pending_seconds =
                 now.since(ready).as_seconds().max(figures.oldest_pending_seconds);
@@ -44,6 +47,7 @@ impl Recount {
         let mut then = None;
         for change in history {
             self.measures.observe(then.as_ref(), change);
+            self.tallies.observe(then.as_ref(), change);
             let before = then.as_ref().map(Item::stored_state);
             Item::fold(&mut then, change.clone());
             let Some(at) = time_of(change) else { continue };
@@ -81,7 +85,7 @@ impl Recount {
             failures,
             other_failures: totals.failures.saturating_sub(grouped),
             course: course.report(period, now),
-            ..self.figures
+            ..self.tallies.report(self.figures)
         }
     }
 }

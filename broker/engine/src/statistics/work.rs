@@ -27,13 +27,18 @@ pub(crate) enum Ending {
     Unlocked,
     Aborted,
     Abandoned,
+    Lapsed,
+    AskedApproval,
+    Manual,
+    Returned,
 }
 
 impl Ending {
     pub fn of(outcome: &Outcome) -> Self {
         match outcome {
             Outcome::Completed { kind: CompletionKind::Ok, .. } => Self::Ok,
-            Outcome::Completed { kind: CompletionKind::Warning, .. } => Self::Warning,
+            Outcome::Stepped(passage) if passage.done.kind == CompletionKind::Ok => Self::Ok,
+            Outcome::Completed { .. } | Outcome::Stepped(_) => Self::Warning,
             Outcome::Failed(failure) if failure.kind == FailureKind::System => Self::System,
             Outcome::Failed(_) => Self::Business,
             Outcome::Deferred => Self::Deferred,
@@ -43,6 +48,10 @@ impl Ending {
             Outcome::Unlocked => Self::Unlocked,
             Outcome::Aborted => Self::Aborted,
             Outcome::Abandoned => Self::Abandoned,
+            Outcome::Lapsed => Self::Lapsed,
+            Outcome::AskedApproval { .. } => Self::AskedApproval,
+            Outcome::Manual(_) => Self::Manual,
+            Outcome::Returned(_) => Self::Returned,
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::waiters::{Grant, Waiter};
 use super::{Command, QueueActor, Room};
 use crate::actors::scheduler::Scheduler;
-use crate::actors::{Awaited, Subscriptions};
+use crate::actors::{Awaited, Directory};
 
 /// Orders waiters, and the turns of queues, across the process.
 static TICKETS: AtomicU64 = AtomicU64::new(1);
@@ -55,7 +55,7 @@ impl QueueHandle {
         arbiter: &ArbiterHandle,
         committer: Committer,
         scheduler: Addr<Scheduler>,
-        subscriptions: Arc<Subscriptions>,
+        directory: &Directory,
     ) -> Self {
         let (number, name) = (queue.number(), queue.profile().name.clone());
         let signals = Arc::new(Signals::default());
@@ -66,7 +66,9 @@ impl QueueHandle {
             committer,
             scheduler,
             signals: signals.clone(),
-            subscriptions,
+            couriers: directory.couriers.clone(),
+            has_courier: false,
+            subscriptions: directory.subscriptions.clone(),
             subscriptions_seen: 0,
             waiters: Default::default(),
             held: Default::default(),

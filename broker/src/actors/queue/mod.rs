@@ -24,8 +24,8 @@ use tokio::sync::oneshot;
 pub use waiters::Grant;
 use waiters::Waiters;
 
-use super::Subscriptions;
 use super::scheduler::{Scheduler, WakeAt};
+use super::{Couriers, Subscriptions};
 use crate::clock;
 
 /// A queue left alone for this long gives up its cached pages.
@@ -39,6 +39,8 @@ pub struct QueueActor {
     committer: Committer,
     scheduler: Addr<Scheduler>,
     signals: Arc<Signals>,
+    couriers: Arc<Couriers>,
+    has_courier: bool,
     subscriptions: Arc<Subscriptions>,
     subscriptions_seen: u64,
     waiters: Waiters,
@@ -126,6 +128,9 @@ impl Handler<EndTurn> for QueueActor {
         let now = clock::now();
         self.serve_waiters(now);
         self.end_waits(now);
+        if self.queue.follow_ups_waiting() > 0 && !std::mem::replace(&mut self.has_courier, true) {
+            self.couriers.call(self.queue.number());
+        }
         // One flush at a time: a second lined up behind it would take a commit of its own, just
         // before the callers whom the first one answers come back.
         if self.committer.fault().is_none() && !self.records().is_flushing() {

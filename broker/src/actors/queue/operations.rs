@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use botq_engine::Now;
+use botq_engine::{Fault, Now, Receptions, Shipment};
 use botq_protocol::admin::{BotSeen, DeleteQueue, EventType, QueueInfo};
 use botq_protocol::{Code, Refusal, SettingsPatch, Span, Time};
 use botq_store::catalog;
@@ -71,8 +71,8 @@ impl QueueActor {
             stopped: self.queue.stopped(),
             stop_counts: self.queue.stop_counts(),
             counts: self.queue.counts(),
-            reprocessing: Default::default(),
-            follow_ups_waiting: 0,
+            reprocessing: self.queue.reprocess_counts(),
+            follow_ups_waiting: self.queue.follow_ups_waiting(),
             oldest_pending_seconds: self
                 .queue
                 .oldest_pending()
@@ -89,6 +89,18 @@ impl QueueActor {
         Ok(())
     }
 
+    /// Takes the answers to the last shipment, and gives the next. Without one the courier leaves.
+    pub(in crate::actors) fn meet_courier(
+        &mut self,
+        receptions: Receptions,
+        now: Now,
+    ) -> Result<Option<Shipment>, Fault> {
+        self.queue.note_receptions(receptions, now)?;
+        let shipment = self.queue.next_shipment()?;
+        self.has_courier = shipment.is_some();
+        Ok(shipment)
+    }
+
     pub(in crate::actors) fn delete(
         &mut self,
         delete: &DeleteQueue,
@@ -96,7 +108,7 @@ impl QueueActor {
         now: Now,
     ) -> Result<QueueInfo, Refusal> {
         let info = self.info(now);
-        let unfinished = info.counts.open();
+        let unfinished = info.counts.open() + info.follow_ups_waiting;
         if unfinished > 0 && !delete.force {
             let message = format!(
                 "the queue {:?} has unfinished items ({unfinished}); to delete them with it, use --force",

@@ -110,13 +110,17 @@ impl QueueActor {
         if !self.queue.take_readied() {
             return;
         }
-        let mut unmatched = HashSet::new();
-        let mut next = 0;
+        let mut unmatched = HashMap::<_, HashSet<_>>::new();
+        let (mut next, has_four_eyes) = (0, self.queue.has_four_eyes());
+        // What one bot may not have under four eyes, another may.
+        let bot = |ask: &Ask| has_four_eyes.then(|| ask.bot.clone());
         while self.queue.has_work() {
             let is_worth_trying = |(_, waiter): &(&u64, &Waiter)| {
                 !waiter.answer.is_closed()
                     && waiter.ask.is_permitted(now)
-                    && !unmatched.contains(&waiter.ask.selector)
+                    && !unmatched
+                        .get(&waiter.ask.selector)
+                        .is_some_and(|bots| bots.contains(&bot(&waiter.ask)))
             };
             let Some((&ticket, waiter)) = self.waiters.line.range(next..).find(is_worth_trying)
             else {
@@ -127,7 +131,7 @@ impl QueueActor {
             let (ask, room) = (waiter.ask.clone(), waiter.room.clone());
             let result = self.try_lock(&ask, &room, now);
             if empty_reason(&result).is_some() {
-                unmatched.insert(ask.selector.clone());
+                unmatched.entry(ask.selector.clone()).or_default().insert(bot(&ask));
             } else if let Some(waiter) = self.waiters.remove(ticket) {
                 self.reply(waiter.answer, result);
             }

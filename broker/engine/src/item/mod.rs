@@ -1,11 +1,13 @@
 //! An item is the fold of its changes. Live commands and recovery fold alike.
 
+mod flow;
+
 use std::sync::Arc;
 
-use botq_protocol::admin::Verb;
+use botq_protocol::admin::{Relation, Verb};
 use botq_protocol::{CompletionKind, Failure, FailureKind, Priority, Span, State, Time};
 
-use crate::{Act, Arrival, BlobId, Change, Edit, Outcome, Place};
+use crate::{Act, Arrival, BlobId, Change, Edit, FlowState, Outcome, Place};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Item {
@@ -14,6 +16,10 @@ pub struct Item {
     /// When it came to `place`.
     pub moved: Time,
     pub hold: Option<Hold>,
+    /// Whether its lock is a reservation that has not been started.
+    pub is_reserved: bool,
+    /// Whether it is failed, or ever was.
+    pub has_failed: bool,
     pub priority: Priority,
     pub attempts_used: u32,
     pub body: BlobId,
@@ -51,6 +57,8 @@ pub struct Notes {
     pub by_hand: bool,
     /// Whether all of its text is erased.
     pub is_erased: bool,
+    pub group: Option<Arc<str>>,
+    flow: Option<Box<FlowState>>,
 }
 
 static NO_NOTES: Notes = Notes {
@@ -63,6 +71,8 @@ static NO_NOTES: Notes = Notes {
     attempt_limit: None,
     by_hand: false,
     is_erased: false,
+    group: None,
+    flow: None,
 };
 
 impl Item {
@@ -72,8 +82,22 @@ impl Item {
             (_, Change::Deleted) => *slot = None,
             (None, Change::Added(arrival)) => *slot = Some(Self::new(arrival)),
             (None, _) | (Some(_), Change::Added(_)) => return None,
-            (Some(item), Change::Locked { at, secret, lease, run, .. }) => {
+            (Some(item), Change::Locked { at, secret, lease, run, bot, is_reservation }) => {
                 item.hold = Some(Hold { secret, since: at, lease, ends: at + lease, run });
+                item.is_reserved = is_reservation;
+                if let Some(flow) = item.own_flow_mut().filter(|flow| flow.stage.is_some()) {
+                    flow.holder = Some(bot);
+                }
+            }
+            (Some(item), Change::Started { at }) => {
+                let hold = item.hold?;
+                item.hold = Some(Hold { since: at, ends: at + hold.lease, ..hold });
+                item.is_reserved = false;
+            }
+            (Some(item), Change::Attached { attachment, .. }) => item.attach(*attachment),
+            (Some(item), Change::TimedOut { at, timeout }) => item.time_out(timeout, at),
+            (Some(item), Change::Linked(link)) if link.relation == Relation::Reprocessing => {
+                item.flow_mut().is_reprocessed = true;
             }
             (Some(item), Change::Renewed { lease, ends, .. }) => {
                 item.hold = Some(Hold { lease, ends, ..item.hold? });
@@ -81,19 +105,21 @@ impl Item {
             (Some(item), Change::Updated { edit, .. }) => item.edit(*edit),
             (Some(item), Change::Ended { at, outcome, to }) => item.end_lock(at, outcome, to),
             (Some(item), Change::Acted(act)) => item.act(*act),
-            (Some(_), Change::Late { .. } | Change::Folded { .. }) => {}
+            (Some(_), Change::Late { .. } | Change::Folded { .. } | Change::Linked(_)) => {}
         }
         Some(slot)
     }
 
     fn new(arrival: Arrival) -> Self {
-        let Arrival { at, to, priority, body, key, tags, status, batch, label } = arrival;
+        let Arrival { at, to, priority, body, key, tags, status, batch, label, origin } = arrival;
         let notes = (status.is_some() || label.is_some())
             .then(|| Box::new(Notes { status, label, ..Notes::default() }));
-        Self {
+        let mut item = Self {
             place: to,
             moved: at,
             hold: None,
+            is_reserved: false,
+            has_failed: to == Place::Failed,
             priority,
             attempts_used: 0,
             body,
@@ -102,7 +128,11 @@ impl Item {
             tags,
             batch,
             notes,
+        };
+        if let Some(origin) = origin {
+            item.begin_from(*origin);
         }
+        item
     }
 
     fn edit(&mut self, edit: Edit) {
@@ -112,14 +142,20 @@ impl Item {
         if let Some(tags) = edit.tags {
             self.tags = tags;
         }
+        if let Some(flow) = self.own_flow_mut() {
+            flow.approval.take_if(|_| edit.body.is_some());
+            flow.own_priority.take_if(|_| edit.priority.is_some());
+        }
         self.body = edit.body.unwrap_or(self.body);
         self.priority = edit.priority.unwrap_or(self.priority);
     }
 
-    fn act(&mut self, act: Act) {
+    fn act(&mut self, mut act: Act) {
         if let Some(to) = act.to {
-            (self.place, self.moved) = (to, act.at);
+            self.move_to(to, act.at);
         }
+        self.act_on_flow(&mut act);
+        self.notes_mut().by_hand |= act.resolves();
         if let Some(key) = act.key {
             self.key = key;
         }
@@ -131,15 +167,15 @@ impl Item {
         notes.last_failure = act.failure.or(notes.last_failure.take());
         notes.result = act.result.or(notes.result);
         notes.attempt_limit = act.attempt_limit.or(notes.attempt_limit);
-        notes.by_hand |= act.verb == Verb::Resolve;
         notes.is_erased &= !has_new_data;
         notes.is_erased |= act.verb == Verb::Erase && act.fields.is_empty();
     }
 
     fn end_lock(&mut self, at: Time, outcome: Outcome, to: Place) {
         self.hold = None;
-        (self.place, self.moved) = (to, at);
-        self.attempts_used = self.attempts_used.saturating_add(outcome.uses_attempt().into());
+        self.move_to(to, at);
+        let is_attempt = !std::mem::take(&mut self.is_reserved) && outcome.uses_attempt();
+        self.attempts_used = self.attempts_used.saturating_add(is_attempt.into());
         match outcome {
             Outcome::Completed { kind: CompletionKind::Ok, result: None, code: None }
                 if self.notes.is_none() => {}
@@ -147,6 +183,14 @@ impl Item {
                 let notes = self.notes_mut();
                 (notes.completion, notes.result, notes.result_code) = (kind, result, code);
             }
+            Outcome::Stepped(passage) => self.pass(*passage),
+            Outcome::AskedApproval { reason, answer_by } => {
+                let flow = self.flow_mut();
+                (flow.review_reason, flow.answer_by) = (Some(reason), answer_by);
+                flow.approval = None;
+            }
+            Outcome::Manual(reason) => self.flow_mut().review_reason = Some(reason),
+            Outcome::Returned(_) => self.flow_mut().is_returned = true,
             other => {
                 if let Some(failure) = other.into_failure() {
                     self.notes_mut().last_failure = Some(failure);
@@ -155,6 +199,13 @@ impl Item {
         }
     }
 
+    /// Whether it has no notes, and so no label, step or group.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.notes.is_none()
+    }
+
+    #[inline]
     pub fn notes(&self) -> &Notes {
         self.notes.as_deref().unwrap_or(&NO_NOTES)
     }
@@ -175,6 +226,12 @@ impl Item {
         }
     }
 
+    /// Since when a bot has been at work on it, if one is.
+    #[inline]
+    pub fn working_since(&self) -> Option<Time> {
+        self.hold.filter(|_| !self.is_reserved).map(|hold| hold.since)
+    }
+
     /// When it is ready, if it is pending or deferred.
     pub fn ready(&self) -> Option<Time> {
         self.place.ready().filter(|_| self.hold.is_none())
@@ -185,10 +242,12 @@ impl Item {
         Some(self.moved).filter(|_| !self.stored_state().is_open())
     }
 
-    /// Whether it is one of those that `stop_on_failures` counts.
+    /// Whether it is one of those that `stop_on_failures` counts. A reprocessing is counted by
+    /// its original.
     #[inline]
     pub fn is_system_failure(&self) -> bool {
         self.place == Place::Failed
+            && self.original().is_none()
             && self.notes().last_failure.as_ref().is_some_and(|it| it.kind == FailureKind::System)
     }
 
@@ -199,6 +258,6 @@ impl Item {
 
     /// Attempts used, and the one under way.
     pub fn attempt(&self) -> u32 {
-        self.attempts_used.saturating_add(self.hold.is_some().into())
+        self.attempts_used.saturating_add(self.working_since().is_some().into())
     }
 }
