@@ -63,3 +63,16 @@ fn the_protocol_page_shows_a_real_frame() {
         assert!(page.contains(line), "{line}");
     }
 }
+
+#[test]
+fn the_protocol_page_gives_the_real_sizes() {
+    let page = include_str!("../../../docs/protocol.md");
+    macro_rules! check {
+        ($($name:ident)*) => {$(
+            let row = format!("| `{}` | {} |", stringify!($name), size_of::<rkyv::Archived<$name>>());
+            assert!(page.contains(&row), "{row}");
+        )*};
+    }
+    check!(NewItem Flow Lock LockedItem Context EarlierStep Approval Settle Action Conclusion End);
+    check!(Return FollowUp Attachments Report Signal File);
+}

@@ -4,6 +4,7 @@
 
 mod adding;
 mod bad_input;
+mod couriers;
 mod crashes;
 #[cfg(target_os = "linux")]
 mod crowds;
