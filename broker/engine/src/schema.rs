@@ -29,8 +29,8 @@ impl Schema {
         let (mut all, mut compiler) = (Schemas::new(), Compiler::new());
         // The default loader reads files. This one knows no scheme, so it loads nothing.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let added = compiler.add_resource(URL, schema.clone());
-        match added.and_then(|()| compiler.compile(URL, &mut all)) {
+        compiler.add_resource(URL, schema.clone()).expect("the URL is absolute");
+        match compiler.compile(URL, &mut all) {
             Ok(root) => Ok(Some(Box::new(Self { all, root }))),
             Err(boon::CompileError::LoadUrlError { url, .. }) => Err(Refusal::invalid(format!(
                 "setting schema: it refers to {url:.200}, but nothing is loaded from files or \
