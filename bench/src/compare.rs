@@ -16,7 +16,7 @@ use crate::workload::{Job, Workload};
 
 #[derive(Debug, Args)]
 pub struct Comparison {
-    /// The systems to measure, split by commas [all that are found, but not http]
+    /// The systems to measure, split by commas [all that are found, but not http or python]
     #[arg(long, value_delimiter = ',')]
     systems: Vec<System>,
     /// The botq binary [the one beside this program, or on PATH]
@@ -82,11 +82,15 @@ impl Comparison {
         let mut programs = Vec::new();
         for &system in System::value_variants() {
             let named = self.systems.contains(&system);
-            if !named && (system == System::Http || !self.systems.is_empty()) {
+            if !named
+                && (matches!(system, System::Http | System::Python) || !self.systems.is_empty())
+            {
                 continue;
             }
-            let given =
-                self.botq.as_deref().filter(|_| matches!(system, System::Botq | System::Http));
+            let given = self
+                .botq
+                .as_deref()
+                .filter(|_| matches!(system, System::Botq | System::Http | System::Python));
             match Program::find(system, given) {
                 Ok(program) => programs.push(program),
                 Err(error) if named || system == System::Botq => return Err(error),

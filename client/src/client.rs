@@ -2,8 +2,8 @@
 
 use botq_protocol::admin::Operation;
 use botq_protocol::{
-    Action, Add, Added, AdminCall, Code, Completion, Failure, Lock, Locked, NewItem, Receipt,
-    Refusal, Reply, Request, Settle, Settled, Span, Token, Update, When,
+    Action, Add, Added, AdminCall, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal,
+    Reply, Request, Settle, Settled, Span, Token, Update, When,
 };
 
 use crate::connection::Connection;
@@ -33,14 +33,8 @@ impl Client {
     /// Adds one item. The answer is `Added` or `Duplicate`; a conflict or a bad item is an error.
     pub async fn add(&self, queue: impl Into<String>, item: NewItem) -> Result<Added> {
         // Partial, so that it can share a request with other callers' items.
-        match only(self.add_partial(queue, vec![item]).await?)? {
-            Added::Refused(refusal) => Err(Error::Refused(*refusal)),
-            Added::Conflict(id) => {
-                let message = format!("item {id} has this key with other data; use another key");
-                Err(Refusal::new(Code::Conflict, message).into())
-            }
-            added => Ok(added),
-        }
+        let added = only(self.add_partial(queue, vec![item]).await?)?;
+        added.refusal().map_or(Ok(added), |refusal| Err(refusal.into()))
     }
 
     /// Adds all of `items`, or none if one is bad.
@@ -71,7 +65,8 @@ impl Client {
         self.add_items(Add { queue: queue.into(), items, partial: false, batch: Some(batch) }).await
     }
 
-    async fn add_items(&self, add: Add) -> Result<Vec<Added>> {
+    /// The general form of the other adds.
+    pub async fn add_items(&self, add: Add) -> Result<Vec<Added>> {
         let count = add.items.len();
         match self.connection.send(Request::Add(add)).await?.await? {
             Reply::Added(added) if added.len() == count => Ok(added),
@@ -157,11 +152,16 @@ impl Client {
     pub async fn call<O: Operation>(&self, operation: O) -> Result<O::Reply> {
         let json = serde_json::to_string(&operation)
             .map_err(|error| Refusal::invalid(error.to_string()))?;
-        let request = Request::Admin(AdminCall { name: O::NAME.into(), json });
+        serde_json::from_str(&self.call_json(O::NAME, json).await?).map_err(|error| {
+            Error::Unanswered(format!("the reply to {} cannot be read: {error}", O::NAME))
+        })
+    }
+
+    /// As [`call`](Self::call), by the operation's name and with JSON both ways.
+    pub async fn call_json(&self, name: &str, json: String) -> Result<String> {
+        let request = Request::Admin(AdminCall { name: name.into(), json });
         match self.connection.send(request).await?.await? {
-            Reply::Admin(json) => serde_json::from_str(&json).map_err(|error| {
-                Error::Unanswered(format!("the reply to {} cannot be read: {error}", O::NAME))
-            }),
+            Reply::Admin(json) => Ok(json),
             _ => Err(Error::unexpected_reply()),
         }
     }

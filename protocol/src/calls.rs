@@ -168,6 +168,18 @@ impl Added {
             Self::Conflict(_) | Self::Refused(_) => None,
         }
     }
+
+    /// What is wrong with the item, if it is bad.
+    pub fn refusal(&self) -> Option<Refusal> {
+        match self {
+            Self::Added(_) | Self::Duplicate(_) => None,
+            Self::Conflict(id) => {
+                let message = format!("item {id} has this key with other data; use another key");
+                Some(Refusal::new(crate::Code::Conflict, message))
+            }
+            Self::Refused(refusal) => Some((**refusal).clone()),
+        }
+    }
 }
 
 impl NewItem {

@@ -6,6 +6,7 @@ mod http;
 mod link;
 mod nats;
 mod postgres;
+mod python;
 mod redis;
 
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub use botq::{Botq, RARE_TAG};
 pub use http::Http;
 pub use nats::Nats;
 pub use postgres::Postgres;
+pub use python::Python;
 pub use redis::Redis;
 
 use crate::items::{Items, Outcome};
@@ -28,6 +30,8 @@ pub enum System {
     Botq,
     /// botq, through its HTTP API
     Http,
+    /// botq, through its Python package
+    Python,
     Redis,
     Beanstalkd,
     Nats,

@@ -65,7 +65,7 @@ impl<'a> Server<'a> {
     async fn reach(&self, port: u16) -> Result<Address> {
         let address = Address::Local { port, token: String::new() };
         match self.program.system {
-            System::Botq | System::Http => {
+            System::Botq | System::Http | System::Python => {
                 return self.announced().context("the broker announced no address");
             }
             System::Redis => drop(Redis::connect(&address, 1).await?),

@@ -15,7 +15,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::cli::Load;
-use crate::driver::{Address, Beanstalkd, Botq, Driver, Http, Nats, Postgres, Redis, System};
+use crate::driver::{
+    Address, Beanstalkd, Botq, Driver, Http, Nats, Postgres, Python, Redis, System,
+};
 use crate::items::Style;
 use crate::report::Figures;
 use crate::server::{Server, Usage};
@@ -79,6 +81,7 @@ impl Job<'_, '_> {
         match system {
             System::Botq => self.measure_with::<Botq>().await,
             System::Http => self.measure_with::<Http>().await,
+            System::Python => self.measure_with::<Python>().await,
             System::Redis => self.measure_with::<Redis>().await,
             System::Beanstalkd => self.measure_with::<Beanstalkd>().await,
             System::Nats => self.measure_with::<Nats>().await,

@@ -60,6 +60,12 @@ impl Worker {
         self
     }
 
+    /// Takes only items at this step, or at any other that is named in this way.
+    pub fn step(mut self, step: impl Into<String>) -> Self {
+        self.lock = self.lock.step(step);
+        self
+    }
+
     /// How soon the items return if this process dies; 60 s by default. Renewed while they run.
     pub fn lease(mut self, lease: impl Into<Span>) -> Self {
         self.lock = self.lock.lease(lease);

@@ -4,7 +4,9 @@ use std::any::Any;
 use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 
-use botq_protocol::{Action, Completion, CompletionKind, Failure, FailureKind, When, limits};
+use botq_protocol::{
+    Action, Completion, CompletionKind, Failure, FailureKind, Receipt, When, limits,
+};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use serde::Serialize;
@@ -20,6 +22,8 @@ pub enum Outcome {
     Defer(When),
     /// Gives the item back, without using an attempt.
     Release,
+    /// The handler has ended the lock itself, with this answer. The worker only counts it.
+    Settled(Action, Receipt),
 }
 
 impl Outcome {
@@ -68,6 +72,7 @@ impl From<Outcome> for Action {
             Outcome::Fail(failure) => Self::Fail(fit(failure)),
             Outcome::Defer(until) => Self::Defer(until),
             Outcome::Release => Self::Release,
+            Outcome::Settled(action, _) => action,
         }
     }
 }

@@ -99,8 +99,7 @@ pub(super) async fn work<F: Future<Output = Outcome>>(
             Some(first) = running.next() => {
                 let others = std::iter::from_fn(|| running.next().now_or_never().flatten());
                 for (token, outcome) in std::iter::once(first).chain(others) {
-                    shift.leases.forget(token);
-                    shift.finished.push_back((token, outcome.into()));
+                    shift.finish(token, outcome)?;
                 }
             }
         }
@@ -132,6 +131,16 @@ impl Shift {
     fn give_up(&mut self, error: Error) {
         self.error.get_or_insert(error);
         self.stop();
+    }
+
+    fn finish(&mut self, token: Token, outcome: Outcome) -> Result<()> {
+        self.leases.forget(token);
+        if let Outcome::Settled(action, receipt) = outcome {
+            self.free += 1;
+            return self.summary.count(&action, Ok(receipt));
+        }
+        self.finished.push_back((token, outcome.into()));
+        Ok(())
     }
 
     fn make_calls(&mut self) {
