@@ -18,7 +18,11 @@ def test_an_item_comes_out_with_all_its_fields(client, stored):
 
     assert item.complete({"paid": True}, warning=True, code="LATE").state == "completed"
     done = stored()
-    assert (done["kind"], done["result"], done["result_code"]) == ("warning", {"paid": True}, "LATE")
+    assert (done["kind"], done["result"], done["result_code"]) == (
+        "warning",
+        {"paid": True},
+        "LATE",
+    )
     assert done["last"]["by"] == "tester"
 
 
@@ -58,7 +62,7 @@ def test_the_holders_calls(broker, client, stored):
     broker.call("PATCH", "/v1/queues/q", {"attempts": 3, "backoff": "1ms"})
     client.add("q", 1)
     (item,) = client.lock("q")
-    assert item.extend("3d").until > datetime.now(UTC) + timedelta(days=2)
+    assert item.extend("3h").until > datetime.now(UTC) + timedelta(hours=2)
     item.update(status="half", data=b"2", tags=["t"], priority="low")
     assert item.release().state == "pending"
     with pytest.raises(botq.LockLost) as refusal:
@@ -159,6 +163,7 @@ def test_tls_needs_a_trusted_authority(start_broker):
 
 
 def test_a_local_token_is_found_and_the_bot_is_named_after_its_script(client, script, stored):
-    bot = script("del os.environ['BOTQ_TOKEN']; botq.connect().add('q', 1)")
+    client.add("q", 1)
+    bot = script("del os.environ['BOTQ_TOKEN']; botq.connect().lock('q')[0].complete()")
     assert bot.ending() == (0, "")
     assert stored()["last"]["by"].startswith("bot@")

@@ -5,7 +5,18 @@ from ._client import Client, connect
 from ._item import Item, Locked
 from ._native import Action, Added, NewItem, Receipt
 from ._run import Run
-from ._types import EmptyReason, Failure, Priority, RunAdvice, Span, State, When
+from ._types import (
+    Approval,
+    EarlierStep,
+    EmptyReason,
+    Failure,
+    FollowUps,
+    Priority,
+    RunAdvice,
+    Span,
+    State,
+    When,
+)
 from ._worker import Handler, Summary, Worker
 from .errors import (
     BusinessError,
@@ -22,13 +33,16 @@ from .errors import (
 __all__ = [
     "Action",
     "Added",
+    "Approval",
     "Batch",
     "BusinessError",
     "Client",
     "ConfigError",
+    "EarlierStep",
     "EmptyReason",
     "Error",
     "Failure",
+    "FollowUps",
     "Halted",
     "Handler",
     "Item",

@@ -71,11 +71,14 @@ class Client:
         key: str | None = None,
         id: int | None = None,
         tags: str | None = None,
+        steps: str | Sequence[str] = (),
+        reserve: bool = False,
         run: Run | None = None,
     ) -> Locked:
         """Locks up to `max` items. Their leases are the caller's to extend.
 
-        `tags` is a filter such as `"urgent; -region:*"`. The outcomes count for `run`.
+        `tags` is a filter such as `"urgent; -region:*"`. The outcomes count for `run`. With
+        `reserve`, an item uses no attempt and no work time until its `start`.
         """
         delivery = self._connection.lock(
             names(queues),
@@ -85,6 +88,8 @@ class Client:
             key=key,
             id=id,
             tags=tags,
+            steps=names(steps),
+            reserve=reserve,
             run=None if run is None else run.id,
         )
         return Locked(delivery)
@@ -114,6 +119,7 @@ class Client:
         *,
         concurrency: int = 1,
         tags: str | None = None,
+        steps: str | Sequence[str] = (),
         lease: Span | None = None,
         drain: bool = False,
         run: Run | bool = False,
@@ -129,6 +135,7 @@ class Client:
             names(queues),
             concurrency=concurrency,
             tags=tags,
+            steps=names(steps),
             lease=lease,
             drain=drain,
             as_run=run is True,

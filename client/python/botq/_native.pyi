@@ -5,7 +5,7 @@ from typing import Literal, Self, final
 
 from typing_extensions import disjoint_base
 
-from ._types import EmptyReason, Priority, Span, State, When
+from ._types import EmptyReason, FollowUps, Priority, Span, State, When
 from .errors import Refused
 
 __all__ = [
@@ -36,6 +36,9 @@ class NewItem:
         defer: When | None = None,
         status: str | None = None,
         label: str | None = None,
+        group: str | None = None,
+        due: When | None = None,
+        expires: When | None = None,
     ) -> Self: ...
 
 @final
@@ -57,14 +60,42 @@ class Action:
 
     @staticmethod
     def complete(
-        result: object = None, *, warning: bool = False, code: str | None = None
+        result: object = None,
+        *,
+        warning: bool = False,
+        code: str | None = None,
+        follow_ups: FollowUps = None,
     ) -> Action: ...
     @staticmethod
-    def fail(reason: str, *, business: bool = False) -> Action: ...
+    def finish(
+        result: object = None,
+        *,
+        warning: bool = False,
+        code: str | None = None,
+        follow_ups: FollowUps = None,
+    ) -> Action: ...
     @staticmethod
-    def defer(until: When) -> Action: ...
+    def fail(reason: str, *, business: bool = False, follow_ups: FollowUps = None) -> Action: ...
     @staticmethod
-    def release() -> Action: ...
+    def defer(until: When, *, follow_ups: FollowUps = None) -> Action: ...
+    @staticmethod
+    def release(*, follow_ups: FollowUps = None) -> Action: ...
+    @staticmethod
+    def ask_approval(reason: str, *, follow_ups: FollowUps = None) -> Action: ...
+    @staticmethod
+    def manual(reason: str, *, follow_ups: FollowUps = None) -> Action: ...
+    @staticmethod
+    def return_(
+        until: When, *, reason: str | None = None, data: object = None, follow_ups: FollowUps = None
+    ) -> Action: ...
+    @staticmethod
+    def start() -> Action: ...
+    @staticmethod
+    def report(name: str, value: str | None = None) -> Action: ...
+    @staticmethod
+    def signal(name: str, message: str | None = None) -> Action: ...
+    @staticmethod
+    def attach(data: bytes, name: str) -> Action: ...
     @staticmethod
     def extend(lease: Span | None = None) -> Action: ...
     @staticmethod
@@ -123,6 +154,27 @@ class Held:
     @property
     def lease_ends(self) -> datetime: ...
     @property
+    def step(self) -> str | None:
+        """The step to be done, in a queue that has steps."""
+    @property
+    def reserved(self) -> bool:
+        """Whether it was locked as a reservation, which waits for `start`."""
+    @property
+    def reports(self) -> dict[str, str | None]: ...
+    @property
+    def group(self) -> str | None: ...
+    @property
+    def due(self) -> datetime | None: ...
+    @property
+    def parent(self) -> int | None:
+        """The id of the item that it follows up, succeeds or reprocesses, in that item's queue."""
+    @property
+    def _earlier(
+        self,
+    ) -> list[tuple[str, str, Literal["ok", "warning"], bytes | None, str | None]]: ...
+    @property
+    def _approval(self) -> tuple[str, datetime, str | None] | None: ...
+    @property
     def lost(self) -> bool:
         """Whether the worker has found that the lock has ended. Always false outside a worker."""
     @property
@@ -158,6 +210,8 @@ class Connection:
         id: int | None,
         tags: str | None,
         run: int | None,
+        steps: Sequence[str],
+        reserve: bool,
     ) -> Delivery: ...
     def settle(
         self, actions: Sequence[tuple[Held | str, Action]]
@@ -186,6 +240,7 @@ class Shift:
         *,
         concurrency: int,
         tags: str | None,
+        steps: Sequence[str],
         lease: Span | None,
         drain: bool,
         as_run: bool,

@@ -2,12 +2,12 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self
 
 from ._native import Connection, RunHandle
 from ._reason import reason_for
+from ._types import file_name
 from .errors import Error
 
 _ERROR_LETTERS = 4000
@@ -38,12 +38,10 @@ class Run:
 
     def attach(self, file: str | os.PathLike[str] | bytes, name: str | None = None) -> None:
         """Stores an output file, given by its path or its bytes, in place of any of this name."""
-        if not isinstance(file, bytes):
-            self._handle.attach_file(name or Path(file).name, file)
-        elif name:
-            self._handle.attach_bytes(name, file)
+        if isinstance(file, bytes):
+            self._handle.attach_bytes(file_name(file, name), file)
         else:
-            raise TypeError("give the bytes a name")
+            self._handle.attach_file(file_name(file, name), file)
 
     def end(self) -> None:
         """Ends it as a success. Items that it still holds count as lost locks."""

@@ -1,10 +1,12 @@
 """The names and plain values that calls take and give."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 Span: TypeAlias = str | timedelta
@@ -19,6 +21,8 @@ State: TypeAlias = Literal[
 EmptyReason: TypeAlias = Literal[
     "empty", "deferred", "no_match", "paused", "stopped", "limited", "disabled"
 ]
+FollowUps: TypeAlias = Sequence[tuple[str, object]] | None
+"""Child items that an outcome adds, exactly once. Each is a queue, and a `NewItem` or its data."""
 
 
 class ItemOptions(TypedDict, total=False):
@@ -31,11 +35,34 @@ class ItemOptions(TypedDict, total=False):
     defer: When | None
     status: str | None
     label: str | None
+    group: str | None
+    due: When | None
+    expires: When | None
 
 
 class Failure(NamedTuple):
     kind: Literal["system", "business"]
     reason: str
+
+
+class EarlierStep(NamedTuple):
+    step: str
+    by: str
+    """The bot that did it, or the person who passed it."""
+    kind: Literal["ok", "warning"]
+    result: bytes | None
+    code: str | None
+
+    def json(self) -> Any:
+        """The result, read as `Item.json` reads data. `None` if there is none."""
+        return None if self.result is None else loads(self.result)
+
+
+class Approval(NamedTuple):
+    by: str
+    at: datetime
+    step: str | None
+    """The step that asked for it."""
 
 
 @dataclass(frozen=True)
@@ -58,3 +85,11 @@ def loads(text: str | bytes) -> Any:
 
 def names(given: str | Sequence[str]) -> Sequence[str]:
     return [given] if isinstance(given, str) else given
+
+
+def file_name(file: str | os.PathLike[str] | bytes, given: str | None) -> str:
+    if given:
+        return given
+    if isinstance(file, bytes):
+        raise TypeError("give the bytes a name")
+    return Path(file).name

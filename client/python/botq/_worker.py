@@ -37,6 +37,8 @@ class Summary:
     """Failures after which it is not."""
     deferred: int = 0
     released: int = 0
+    review: int = 0
+    """Handed to a person, or waiting for approval."""
     lost: int = 0
     """Outcomes that came after the lock had ended."""
 

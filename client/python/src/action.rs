@@ -2,9 +2,13 @@
 
 use std::time::SystemTime;
 
-use botq_client::{self as client, Completion, CompletionKind, Failure, FailureKind, Update};
+use botq_client::{
+    self as client, Attachments, Bytes, Completion, CompletionKind, End, Failure, FailureKind,
+    File, FollowUp, Report, Return, Signal, Update,
+};
 use pyo3::prelude::*;
 
+use crate::add::new_item;
 use crate::data::Data;
 use crate::error::OrRaise;
 use crate::time::{Span, When, moment};
@@ -12,31 +16,112 @@ use crate::time::{Span, When, moment};
 #[pyclass(frozen, module = "botq")]
 pub struct Action(pub client::Action);
 
+/// Each is a queue, and a `NewItem` or its data.
+type FollowUps<'py> = Option<Vec<(String, Bound<'py, PyAny>)>>;
+
+fn ending(end: End, follow_ups: FollowUps<'_>) -> PyResult<Action> {
+    let follow_up = |(queue, item)| Ok(FollowUp { queue: Some(queue), item: new_item(&item)? });
+    let follow_ups = follow_ups.into_iter().flatten().map(follow_up).collect::<PyResult<_>>()?;
+    Ok(Action(end.with(follow_ups, Attachments::default())))
+}
+
+fn completion(result: Option<Data>, warning: bool, code: Option<String>) -> Completion {
+    let kind = if warning { CompletionKind::Warning } else { CompletionKind::Ok };
+    Completion { kind, result: result.map(|result| result.0), code }
+}
+
+fn attaching(attachments: Attachments) -> Action {
+    Action(client::Action::Attach(attachments.into()))
+}
+
 #[pymethods]
 impl Action {
     #[staticmethod]
-    #[pyo3(signature = (result=None, *, warning=false, code=None))]
-    fn complete(result: Option<Data>, warning: bool, code: Option<String>) -> Self {
-        let kind = if warning { CompletionKind::Warning } else { CompletionKind::Ok };
-        let result = result.map(|result| result.0);
-        Self(client::Action::Complete(Completion { kind, result, code }))
+    #[pyo3(signature = (result=None, *, warning=false, code=None, follow_ups=None))]
+    fn complete(
+        result: Option<Data>,
+        warning: bool,
+        code: Option<String>,
+        follow_ups: FollowUps<'_>,
+    ) -> PyResult<Self> {
+        ending(End::Complete(completion(result, warning, code)), follow_ups)
     }
 
     #[staticmethod]
-    #[pyo3(signature = (reason, *, business=false))]
-    fn fail(reason: String, business: bool) -> Self {
+    #[pyo3(signature = (result=None, *, warning=false, code=None, follow_ups=None))]
+    fn finish(
+        result: Option<Data>,
+        warning: bool,
+        code: Option<String>,
+        follow_ups: FollowUps<'_>,
+    ) -> PyResult<Self> {
+        ending(End::Finish(completion(result, warning, code)), follow_ups)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (reason, *, business=false, follow_ups=None))]
+    fn fail(reason: String, business: bool, follow_ups: FollowUps<'_>) -> PyResult<Self> {
         let kind = if business { FailureKind::Business } else { FailureKind::System };
-        Self(client::Action::Fail(Failure { kind, reason }))
+        ending(End::Fail(Failure { kind, reason }), follow_ups)
     }
 
     #[staticmethod]
-    fn defer(until: When) -> Self {
-        Self(client::Action::Defer(until.0))
+    #[pyo3(signature = (until, *, follow_ups=None))]
+    fn defer(until: When, follow_ups: FollowUps<'_>) -> PyResult<Self> {
+        ending(End::Defer(until.0), follow_ups)
     }
 
     #[staticmethod]
-    fn release() -> Self {
-        Self(client::Action::Release)
+    #[pyo3(signature = (*, follow_ups=None))]
+    fn release(follow_ups: FollowUps<'_>) -> PyResult<Self> {
+        ending(End::Release, follow_ups)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (reason, *, follow_ups=None))]
+    fn ask_approval(reason: String, follow_ups: FollowUps<'_>) -> PyResult<Self> {
+        ending(End::AskApproval(reason), follow_ups)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (reason, *, follow_ups=None))]
+    fn manual(reason: String, follow_ups: FollowUps<'_>) -> PyResult<Self> {
+        ending(End::Manual(reason), follow_ups)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (until, *, reason=None, data=None, follow_ups=None))]
+    fn return_(
+        until: When,
+        reason: Option<String>,
+        data: Option<Data>,
+        follow_ups: FollowUps<'_>,
+    ) -> PyResult<Self> {
+        let data = data.map(|data| data.0);
+        ending(End::Return(Return { until: until.0, reason, data }), follow_ups)
+    }
+
+    #[staticmethod]
+    fn start() -> Self {
+        Self(client::Action::Start)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (name, value=None))]
+    fn report(name: String, value: Option<String>) -> Self {
+        attaching(Attachments { reports: vec![Report { name, value }], ..Attachments::default() })
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (name, message=None))]
+    fn signal(name: String, message: Option<String>) -> Self {
+        attaching(Attachments { signals: vec![Signal { name, message }], ..Attachments::default() })
+    }
+
+    #[staticmethod]
+    fn attach(data: &[u8], name: String) -> Self {
+        let files = vec![File { name, data: Bytes::copy_from_slice(data) }];
+        attaching(Attachments { files, ..Attachments::default() })
     }
 
     #[staticmethod]

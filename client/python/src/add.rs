@@ -17,7 +17,7 @@ impl NewItem {
     #[new]
     #[pyo3(signature = (
         data, *, key=None, tags=None, headers=None, priority="normal", defer=None, status=None,
-        label=None
+        label=None, group=None, due=None, expires=None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -29,7 +29,11 @@ impl NewItem {
         defer: Option<When>,
         status: Option<String>,
         label: Option<String>,
+        group: Option<String>,
+        due: Option<When>,
+        expires: Option<When>,
     ) -> PyResult<Self> {
+        let (due, expires) = (due.map(|when| when.0), expires.map(|when| when.0));
         Ok(Self(client::NewItem {
             key,
             tags: tags.unwrap_or_default(),
@@ -38,6 +42,7 @@ impl NewItem {
             defer: defer.map(|when| when.0),
             status,
             label,
+            flow: client::Flow { group, due, expires }.boxed(),
             ..client::NewItem::new(data.0)
         }))
     }
@@ -53,11 +58,14 @@ pub fn new_items(items: &Bound<'_, PyAny>) -> PyResult<Vec<client::NewItem>> {
     {
         return Err(PyTypeError::new_err("give a list of items, or use add for a single one"));
     }
-    let convert = |item: Bound<'_, PyAny>| match item.cast_exact::<NewItem>() {
+    items.try_iter()?.map(|item| new_item(&item?)).collect()
+}
+
+pub fn new_item(item: &Bound<'_, PyAny>) -> PyResult<client::NewItem> {
+    match item.cast_exact::<NewItem>() {
         Ok(item) => Ok(item.get().0.clone()),
         Err(_) => Ok(client::NewItem::new(item.extract::<Data>()?.0)),
-    };
-    items.try_iter()?.map(|item| convert(item?)).collect()
+    }
 }
 
 #[pyclass(frozen, module = "botq")]

@@ -67,7 +67,7 @@ impl Connection {
         Ok(wait(items.py(), self.0.get()?.add_items(add))?.into_iter().map(Added).collect())
     }
 
-    #[pyo3(signature = (queues, *, max, wait, lease, key, id, tags, run))]
+    #[pyo3(signature = (queues, *, max, wait, lease, key, id, tags, run, steps, reserve))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn lock(
         this: &Bound<'_, Self>,
@@ -79,9 +79,12 @@ impl Connection {
         id: Option<u64>,
         tags: Option<String>,
         run: Option<u64>,
+        steps: Vec<String>,
+        reserve: bool,
     ) -> PyResult<Delivery> {
         let (wait, lease) = (wait.map(|span| span.0).unwrap_or_default(), lease.map(|span| span.0));
-        let lock = Lock { max, wait, lease, key, id, tags, run, ..Lock::any(queues) };
+        let lock =
+            Lock { max, wait, lease, key, id, tags, run, steps, reserve, ..Lock::any(queues) };
         let locked = self::wait(this.py(), this.get().0.get()?.lock(lock))?;
         Ok(Delivery::new(this, locked, None))
     }

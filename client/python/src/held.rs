@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use botq_client::{Locked, LockedItem};
+use botq_client::{Context, EarlierStep, Locked, LockedItem};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyString};
@@ -56,6 +56,15 @@ pub struct Held {
     pub item: LockedItem,
     /// Present if a worker has locked it.
     pub turn: Option<Box<Local<Turn>>>,
+}
+
+/// The fields of `botq.EarlierStep`.
+type Earlier<'a> = (&'a str, &'a str, &'static str, Option<&'a [u8]>, Option<&'a str>);
+
+impl Held {
+    fn context(&self) -> Option<&Context> {
+        self.item.context.as_deref()
+    }
 }
 
 #[pymethods]
@@ -123,6 +132,53 @@ impl Held {
     #[getter]
     fn lease_ends(&self) -> SystemTime {
         moment(self.item.lease_ends)
+    }
+
+    #[getter]
+    fn step(&self) -> Option<&str> {
+        self.context()?.step.as_deref()
+    }
+
+    #[getter]
+    fn _earlier(&self) -> Vec<Earlier<'_>> {
+        let steps = self.context().into_iter().flat_map(|context| &context.earlier);
+        steps
+            .map(|EarlierStep { step, by, kind, result, code }| {
+                (&**step, &**by, (*kind).into(), result.as_deref(), code.as_deref())
+            })
+            .collect()
+    }
+
+    #[getter]
+    fn reserved(&self) -> bool {
+        self.context().is_some_and(|context| context.reserved)
+    }
+
+    #[getter]
+    fn _approval(&self) -> Option<(&str, SystemTime, Option<&str>)> {
+        let approval = self.context()?.approval.as_ref()?;
+        Some((&approval.by, moment(approval.at), approval.step.as_deref()))
+    }
+
+    #[getter]
+    fn reports<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let reports = self.context().into_iter().flat_map(|context| &context.reports);
+        reports.map(|report| (&report.name, report.value.as_deref())).into_py_dict(py)
+    }
+
+    #[getter]
+    fn group(&self) -> Option<&str> {
+        self.context()?.group.as_deref()
+    }
+
+    #[getter]
+    fn due(&self) -> Option<SystemTime> {
+        self.context()?.due.map(moment)
+    }
+
+    #[getter]
+    fn parent(&self) -> Option<u64> {
+        self.context()?.parent
     }
 
     #[getter]

@@ -81,13 +81,14 @@ pub struct Shift {
 #[pymethods]
 impl Shift {
     #[new]
-    #[pyo3(signature = (connection, queues, *, concurrency, tags, lease, drain, as_run, run))]
+    #[pyo3(signature = (connection, queues, *, concurrency, tags, steps, lease, drain, as_run, run))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         connection: Py<Connection>,
         queues: Vec<String>,
         concurrency: usize,
         tags: Option<String>,
+        steps: Vec<String>,
         lease: Option<Span>,
         drain: bool,
         as_run: bool,
@@ -99,6 +100,7 @@ impl Shift {
         let worker = connection.get().0.get()?.worker(first);
         let worker = others.iter().fold(worker, client::Worker::queue);
         let worker = tags.into_iter().fold(worker, client::Worker::tags);
+        let worker = steps.into_iter().fold(worker, client::Worker::step);
         let worker = lease.iter().fold(worker, |worker, lease| worker.lease(lease.0));
         let run = run.as_ref().map(|run| run.0.get()).transpose()?;
         let worker = run.into_iter().fold(worker, client::Worker::in_run);

@@ -17,6 +17,8 @@ pub struct Summary {
     pub failed: u64,
     pub deferred: u64,
     pub released: u64,
+    /// Handed to a person, or waiting for approval.
+    pub review: u64,
     /// Outcomes that came after the lock had ended.
     pub lost: u64,
 }
@@ -57,15 +59,23 @@ pub(super) async fn send(
 impl Summary {
     /// Counts one answer. An error that is more than a lost lock is passed on.
     pub(super) fn count(&mut self, action: &Action, answer: Result<Receipt>) -> Result<()> {
-        *match (action, answer) {
+        let call = match action {
+            Action::Conclude(conclusion) => conclusion.end.name(),
+            Action::Complete(_) => "complete",
+            Action::Fail(_) => "fail",
+            Action::Defer(_) => "defer",
+            _ => "release",
+        };
+        *match (call, answer) {
             (_, Err(error)) if error.code().is_some_and(is_lost) => &mut self.lost,
             (_, Err(error)) => return Err(error),
-            (Action::Complete(_), _) => &mut self.completed,
-            (Action::Fail(_), Ok(Receipt { state: State::Pending | State::Deferred, .. })) => {
+            ("complete" | "finish", _) => &mut self.completed,
+            ("fail", Ok(Receipt { state: State::Pending | State::Deferred, .. })) => {
                 &mut self.retried
             }
-            (Action::Fail(_), _) => &mut self.failed,
-            (Action::Defer(_), _) => &mut self.deferred,
+            ("fail", _) => &mut self.failed,
+            ("defer" | "return", _) => &mut self.deferred,
+            ("ask_approval" | "manual", _) => &mut self.review,
             _ => &mut self.released,
         } += 1;
         Ok(())
