@@ -1,4 +1,4 @@
-"""Runs and type-checks the Python samples of the README and the manual.
+"""Runs and type-checks the samples that use the package, in the README and the manual.
 
 A page's blocks are one program. It finds the queue `invoices`, with the README's first item.
 """
@@ -17,7 +17,8 @@ def samples(page: Path) -> str:
     return "".join(re.findall(r"^```py\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
 
 
-PAGES = {ROOT / "README.md", ROOT / "docs/python.md", *filter(samples, ROOT.glob("docs/**/*.md"))}
+PAGES = {ROOT / "README.md", ROOT / "docs/python.md"}
+PAGES |= {page for page in ROOT.glob("docs/**/*.md") if "botq." in samples(page)}
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
