@@ -28,11 +28,12 @@ impl EventType {
             NodeLowDisk | NodeMemoryLimit => &["node", "free_bytes", "total_bytes"],
             ContainerStarted | ContainerStopped => &["node", "container"],
             RunRequested | RunWaiting | RunStarted | RunNeedless => {
-                &["run", "bot", "node", "waited_seconds"]
+                &["run", "bot", "queues", "node", "waited_seconds"]
             }
             RunRefused | RunEnded | RunAborted | RunLost => &[
                 "run",
                 "bot",
+                "queues",
                 "node",
                 "waited_seconds",
                 "result",

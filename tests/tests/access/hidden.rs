@@ -102,3 +102,42 @@ async fn a_kept_answer_goes_to_nobody_but_its_caller() {
     }
     assert_eq!(json!(ids), json!([[1, 2], [3, 4], [1, 2]]));
 }
+
+#[tokio::test]
+async fn giving_a_bots_name_does_not_open_its_runs() {
+    let scene = Scene::start().await;
+    let as_payroll = async |name, grant| {
+        scene.http(&scene.token(name, &[grant]).await).with("Botq-Bot: payroll")
+    };
+    let owner = as_payroll("owner", "bot:queue=secret").await;
+    let rival = as_payroll("rival", "bot:queue=mine").await;
+    let onlooker = as_payroll("onlooker", "viewer:queue=mine").await;
+    owner.post("/v1/runs", json!({})).await;
+    scene.http(scene.broker.admin_token()).post("/v1/bots/payroll/runs", json!({})).await;
+    assert_eq!(onlooker.get("/v1/runs").await["runs"], json!([]));
+    owner.post("/v1/runs", json!({"run": 2})).await;
+    for run in ["/v1/runs/1", "/v1/runs/2"] {
+        owner.post(&format!("{run}/log"), json!({"lines": [{"text": "salaries"}]})).await;
+        for other in [&rival, &onlooker] {
+            assert_eq!(other.send(&format!("GET {run}/log"), "").await.status, 404);
+        }
+        assert_eq!(rival.send(&format!("POST {run}/end"), "").await.status, 404);
+        owner.post(&format!("{run}/end"), json!({})).await;
+        assert_eq!(owner.get(&format!("{run}/log")).await["lines"][0]["text"], "salaries");
+    }
+}
+
+#[tokio::test]
+async fn a_runs_events_are_for_those_who_see_all_of_its_queues() {
+    let scene = Scene::start().await;
+    let bot = scene.http(scene.broker.bot_token());
+    bot.post("/v1/runs", json!({})).await;
+    bot.post("/v1/lock", json!({"queues": ["mine", "secret"], "run": 1})).await;
+    bot.post("/v1/runs/1/end", json!({"error": "item 7 of secret is overdrawn"})).await;
+    let both = ["viewer:queue=mine", "viewer:queue=secret"];
+    for (name, given, count) in [("one", &both[..1], 0), ("both", &both[..], 1)] {
+        let page =
+            scene.http(&scene.token(name, given).await).get("/v1/events?type=run_ended").await;
+        assert_eq!(page["events"].as_array().unwrap().len(), count, "{name}");
+    }
+}

@@ -141,6 +141,10 @@ impl Caller {
         held.is_some() && held.max(self.lifted_to) >= Some(role)
     }
 
+    pub fn may_somewhere(&self, role: Role) -> bool {
+        self.account().is_ok_and(|account| account.role_anywhere() >= Some(role))
+    }
+
     pub fn sees(&self, queue: &str) -> bool {
         self.may(Role::Viewer, Some(queue))
     }

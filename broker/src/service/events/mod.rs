@@ -116,7 +116,11 @@ pub fn plain(value: &Value) -> String {
 fn may_see(caller: &Caller, event: &Event) -> bool {
     use EventType::{AdminCall, ResetAsked, SignIn, SignInFailed, SignOut};
     let is_access = matches!(event.kind, SignIn | SignInFailed | SignOut | ResetAsked | AdminCall);
+    // A run's error and counts can tell of any of its queues.
+    let of_run = event.details.get("queues").filter(|_| event.kind.is_about_run());
+    let mut of_run = of_run.and_then(Value::as_array).into_iter().flatten();
     caller.may(if is_access { Role::Admin } else { Role::Viewer }, event.queue.as_deref())
+        && of_run.all(|queue| caller.sees(&plain(queue)))
 }
 
 impl Service {

@@ -35,6 +35,8 @@ struct Run {
     info: RunInfo,
     /// The agent that has been told to start it. No other is, unless this one gives it back.
     agent: Option<String>,
+    /// The id of the token or user that started it or took it up.
+    account: Option<u64>,
     wanted_node: Option<String>,
     is_wait_reported: bool,
     log_bytes: u64,
@@ -88,11 +90,17 @@ impl Run {
     /// Its log can tell of any of its queues, so the caller needs the role on all.
     fn allows(&self, caller: &Caller, role: Role) -> bool {
         let queues = &self.info.queues;
-        let is_own = role <= Role::Bot && self.info.bot == *caller.bot;
         match queues.is_empty() {
-            true => is_own || caller.may(role, None),
+            true => role <= Role::Bot && self.is_of(caller) || caller.may(role, None),
             false => queues.iter().all(|queue| caller.may(role, Some(queue))),
         }
+    }
+
+    /// Callers choose their bot's name, so it serves alone only for a run that is still to be had.
+    fn is_of(&self, caller: &Caller) -> bool {
+        let is_to_be_had = || !self.info.state.is_over() && caller.may_somewhere(Role::Bot);
+        self.info.bot == *caller.bot
+            && self.account.map_or_else(is_to_be_had, |account| account == caller.id())
     }
 
     fn check_under_way(&self) -> Result<(), Refusal> {
@@ -108,6 +116,9 @@ impl Run {
         let mut event = Event::new(kind, info.id, now).by(by).with("run", info.id);
         event = event.with("bot", &*info.bot);
         event.queue = info.queues.first().cloned();
+        if info.queues.len() > 1 {
+            event = event.with("queues", info.queues.clone());
+        }
         if let Some(node) = &info.node {
             event = event.with("node", &**node);
         }

@@ -39,6 +39,7 @@ impl Run {
         Self {
             info,
             agent: None,
+            account: None,
             wanted_node: None,
             is_wait_reported: false,
             log_bytes: 0,
@@ -148,7 +149,7 @@ impl Perform<StartRun> for Service {
         if let Some(first_answer) = self.first_answer(call.request)? {
             return Ok(first_answer);
         }
-        let run = match start.run {
+        let mut run = match start.run {
             Some(id) => Arc::unwrap_or_clone(self.own_run(caller, id)?),
             None => {
                 if let Some(name) = &start.queue {
@@ -159,9 +160,12 @@ impl Perform<StartRun> for Service {
             }
         };
         run.check_under_way()?;
+        run.account.get_or_insert(caller.id());
         // Its agent may have been the first to say so.
         if run.info.state == RunState::Running {
-            return Ok(run.info);
+            let info = run.info.clone();
+            turn.save(run);
+            return turn.commit().await.map(|()| info);
         }
         let info = turn.begin(run);
         turn.writes.extend(receipt(call.request, &info));
