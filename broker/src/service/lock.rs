@@ -37,25 +37,25 @@ impl Service {
         let what = "the number of queues in one lock";
         Refusal::check_limit(what, lock.queues.len(), limits::QUEUES_PER_LOCK)?;
         let find = |name: &String| self.queue_for(caller, ("lock", Role::Bot), name);
-        let pulse = self.hear(caller)?;
-        let permit = self.permit_for(caller, pulse, &lock).await?;
+        let no_queue = || Refusal::invalid("name at least one queue to lock from");
+        let (first, others) = lock.queues.split_first().ok_or_else(no_queue)?;
         let started = Instant::now();
         let (mut wait, mut is_resend) = (lock.wait, age.is_some());
         let answer = loop {
             let changes = (wait > Span::ZERO).then(|| caller.changes());
-            let labels = caller.labels()?;
+            let (first, labels) = (find(first)?, caller.labels()?);
+            let mut others = others.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+            // Only now, or a bot that is locked out would still seem to be at work.
+            let pulse = self.hear(caller)?;
             let mut ask = Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels);
-            ask.permit = Some(permit.clone());
+            ask.permit = Some(self.permit_for(caller, pulse, &lock).await?);
             let locking = Locking { caller, pulse, ask: Arc::new(ask), stop: stop.clone() };
             let answer = async {
-                match &lock.queues[..] {
-                    [] => Err(Refusal::invalid("name at least one queue to lock from")),
-                    [name] => locking.on_one(&find(name)?, wait).await,
-                    names => {
-                        let queues = names.iter().map(find).collect::<Result<_, _>>()?;
-                        Box::pin(locking.on_several(queues, wait, is_resend)).await
-                    }
+                if others.is_empty() {
+                    return locking.on_one(&first, wait).await;
                 }
+                others.insert(0, first);
+                Box::pin(locking.on_several(others, wait, is_resend)).await
             };
             let Some(changes) = changes else { break answer.await? };
             let is_outdated = || {
@@ -72,7 +72,7 @@ impl Service {
             (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
         if lock.wait > Span::ZERO {
-            pulse.hear();
+            self.hear(caller)?;
         }
         // The stop cut the wait short; the client goes on with it once the broker is back.
         let was_cut_short =

@@ -199,7 +199,7 @@ impl Service {
         let check = || self.authorize::<O>(caller, &fields);
         let allowed = check();
         // An agent, which calls nothing else, is not a bot.
-        if O::NAME != ReportNode::NAME && O::reach() != Reach::Own {
+        if allowed.is_ok() && O::NAME != ReportNode::NAME && O::reach() != Reach::Own {
             self.hear_if_bot(caller);
         }
         let draft = self.audit::<O>(caller, &fields, allowed.is_err());

@@ -92,3 +92,24 @@ async fn a_labelled_item_goes_to_a_waiting_bot_once_it_holds_the_label() {
     hold(&[]).await;
     assert!(bot.lock(Lock::new("mine").id(2)).await.unwrap().items.is_empty());
 }
+
+#[tokio::test]
+async fn a_denied_call_is_no_sign_of_life() {
+    let scene = Scene::start().await;
+    let heard = async || {
+        let bots = scene.admin.call(ListBots::default()).await.unwrap().bots;
+        bots.into_iter().map(|bot| bot.last_heard).collect::<Vec<_>>()
+    };
+    let viewer = scene.client("viewer", &["viewer"]).await;
+    refused(viewer.lock(Lock::new("mine")).await, Code::Forbidden);
+    assert_eq!(heard().await, []);
+
+    let bot = scene.client("leaked", &["bot"]).await;
+    bot.lock(Lock::new("mine")).await.unwrap();
+    let before = heard().await;
+    scene.admin.call(RevokeToken { name: "leaked".into(), dry_run: false }).await.unwrap();
+    eventually("time has passed", async || before[0] < Some(Time::now())).await;
+    refused(bot.lock(Lock::new("mine")).await, Code::Unauthenticated);
+    refused(bot.call(GetStatus {}).await, Code::Unauthenticated);
+    assert_eq!(heard().await, before);
+}
