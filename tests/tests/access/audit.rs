@@ -3,7 +3,7 @@
 use botq_protocol::admin::*;
 use botq_protocol::{Lock, NewItem};
 use botq_tests::eventually;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::caller::Response;
 use crate::scene::{PASSWORD, Scene, session};
@@ -114,11 +114,26 @@ async fn a_change_that_a_crash_cuts_short_has_its_entry() {
 async fn a_bot_that_repeats_a_forbidden_call_leaves_a_bounded_trail() {
     let scene = Scene::start().await;
     let bot = scene.http(scene.broker.bot_token());
+    let padding = (0..20).map(|field| (field.to_string(), json!("x".repeat(1000))));
+    let padding = Value::from_iter(padding).to_string();
     for _ in 0..150 {
-        let Response { status, .. } = bot.send("DELETE /v1/queues/mine", "").await;
+        let Response { status, .. } = bot.send("PUT /v1/queues/mine", &padding).await;
         assert_eq!(status, 403);
     }
     let entries =
         trail(&scene, ListAudit { actor: Some("bot".into()), ..Default::default() }).await;
     assert!((100..110).contains(&entries.len()), "{}", entries.len());
+    assert!(json!(entries[0]).to_string().len() < 1000, "{:?}", entries[0]);
+}
+
+#[tokio::test]
+async fn it_tells_what_a_switch_or_a_monitor_was_set_to() {
+    let scene = Scene::start().await;
+    let admin = scene.http(scene.broker.admin_token());
+    admin.post("/v1/work", json!({"to": "disable"})).await;
+    let monitor = json!({"monitor": {"kind": "backlog", "queue": "mine", "unattended": "5m"}});
+    admin.send("PUT /v1/monitors/late", monitor.to_string()).await.json();
+    let entries = trail(&scene, ListAudit::default()).await;
+    assert_eq!(entries[0].arguments["monitor"]["unattended"], "5m");
+    assert_eq!(entries[1].arguments["to"], "disable");
 }

@@ -86,7 +86,7 @@ impl Service {
             return None;
         }
         let entry = Event { queue, ..entry(O::NAME, caller.name(), caller.kind()) };
-        Some(self.draft(entry.with("arguments", arguments::safe::<O>(fields))))
+        Some(self.draft(entry.with("arguments", arguments::safe::<O>(fields, is_denied))))
     }
 
     /// For a call outside the table of operations, of which only a user leaves an entry.
