@@ -47,6 +47,9 @@ pub const LEASE: Span = Span::days(7);
 pub const WAIT: Span = Span::minutes(10);
 /// How long after its first sending a request can be sent again.
 pub const RESEND_AGE: Span = Span::hours(24);
+pub const VIEWS: usize = 1000;
+/// A view's filters, as JSON.
+pub const VIEW_BYTES: usize = 64 * KIB;
 pub const MONITORS: usize = 1000;
 pub const QUEUES: usize = 100_000;
 pub const LABELS_PER_QUEUE: usize = 64;

@@ -6,7 +6,7 @@ use botq_engine::{Calendar, Criteria};
 use botq_protocol::admin::{
     DeleteView, Filter, GetView, ListViews, Role, SaveView, View, ViewList,
 };
-use botq_protocol::{Code, Refusal, Time};
+use botq_protocol::{Code, Refusal, Time, limits};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
@@ -86,9 +86,16 @@ impl Perform<SaveView> for Service {
             return Err(Refusal::invalid("a view needs at least one filter, such as state"));
         }
         self.criteria(&filter).await?;
+        let bytes = serde_json::json!(filter).to_string().len();
+        Refusal::check_limit("the view's size in bytes", bytes, limits::VIEW_BYTES)?;
         let view = View { name, filter, saved: Time::now(), saved_by: call.caller.name().into() };
         let mut turn = self.views.turn().await;
-        self.views.get(&view.name).map_or(Ok(()), |old| check_may_change(call.caller, &old))?;
+        match self.views.get(&view.name) {
+            Some(old) => check_may_change(call.caller, &old)?,
+            None => {
+                Refusal::check_limit("the number of views", self.views.len() + 1, limits::VIEWS)?
+            }
+        }
         if !dry_run {
             turn.put(&view.name, view.clone());
             turn.commit().await?;

@@ -1,7 +1,8 @@
 //! Single rights and fixed names, and that nobody can raise their own rights.
 
 use botq_protocol::admin::*;
-use botq_protocol::{Code, Lock};
+use botq_protocol::{Code, Lock, limits};
+use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::scene::{Scene, grants, refused};
@@ -84,4 +85,20 @@ async fn the_owner_cannot_be_locked_out() {
         scene.admin.call(UpdateToken { name, grants, ..Default::default() }).await,
         Code::Invalid,
     );
+}
+
+#[tokio::test]
+async fn an_editor_cannot_fill_the_memory_with_views() {
+    let scene = Scene::start().await;
+    let editor = scene.client("editor", &["editor:queue=mine"]).await;
+    let save = |name: usize, filter: &Filter| {
+        editor.call(SaveView { name: name.to_string(), filter: filter.clone(), dry_run: false })
+    };
+    let with = |filter: Filter, name| filter.with(name, "\u{1}".repeat(6000)).unwrap();
+    let large = ["reason", "text"].into_iter().fold(Filter::default(), with);
+    assert!(refused(save(0, &large).await, Code::LimitExceeded).contains("view's size"));
+    let small = Filter::default().with("state", "failed".to_owned()).unwrap();
+    try_join_all((0..limits::VIEWS).map(|name| save(name, &small))).await.unwrap();
+    refused(save(limits::VIEWS, &small).await, Code::LimitExceeded);
+    save(0, &small).await.unwrap();
 }
