@@ -27,14 +27,19 @@ const MEANT: &[(Role, Reach, &str)] = &[
         "queue.pause queue.resume queue.reopen item.unlock item.abort item.fail item.defer
          item.cancel item.retry item.resolve item.drop batch.set_state
          item.approve item.reject item.verdict item.manual item.pass"),
-    (Role::Viewer, Reach::Anywhere, "work.show bot.list calendar.list calendar.show"),
+    (Role::Viewer, Reach::Anywhere,
+        "work.show bot.list bot.show bot.ok_to_run calendar.list calendar.show monitor.list monitor.show
+         run.list run.show run.log run.file"),
+    (Role::Bot, Reach::Anywhere,
+        "event.emit run.start run.beat run.end run.needless run.write_log run.attach"),
+    (Role::Editor, Reach::Anywhere, "run.request run.stop"),
     (Role::Viewer, Reach::Broker, "node.list node.show"),
     (Role::Bot, Reach::Broker, "node.report"),
     (Role::Editor, Reach::Broker, "work.switch node.relaunch container.start container.stop"),
     (Role::Admin, Reach::Broker,
         "bot.update bot.delete calendar.save calendar.delete node.update node.delete"),
     (Role::Editor, Reach::Broker, "event.command"),
-    (Role::Admin, Reach::Anywhere, "audit.list"),
+    (Role::Admin, Reach::Anywhere, "audit.list monitor.save monitor.delete"),
     (Role::Admin, Reach::Queue,
         "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase
          batch.delete"),
@@ -43,6 +48,10 @@ const MEANT: &[(Role, Reach, &str)] = &[
          user.delete token.list token.show token.create token.update token.revoke
          rule.list rule.show rule.save rule.switch rule.delete rule.try rule.outcomes"),
 ];
+
+/// These need their role on the queue that they are given, or without one on the whole broker.
+const TAKE_A_QUEUE: [&str; 6] =
+    ["bot.ok_to_run", "event.emit", "monitor.list", "run.list", "run.request", "run.start"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Place {
@@ -56,8 +65,6 @@ struct Case {
     name: String,
     role: Role,
     reach: Reach,
-    /// An operation that keeps to the caller's queues by itself may refuse more than its row says.
-    is_exact: bool,
     request: Request,
     route: String,
     body: Value,
@@ -66,13 +73,13 @@ struct Case {
 fn cases(caller: &str, lock: Token) -> Vec<Case> {
     let operations = rows().into_iter().map(|row| {
         let meant = MEANT.iter().find(|(.., all)| all.split_whitespace().any(|it| it == row.name));
-        // A row that is not listed above is held to what it declares, and must not let viewers write.
-        assert!(meant.is_some() || row.method == "GET" || row.role > Role::Viewer, "{}", row.name);
-        let (role, reach) = meant.map_or((row.role, row.reach), |&(role, reach, _)| (role, reach));
-        let (route, body) = row.call("mine", &format!("of-{caller}"));
+        let &(role, reach, _) = meant.unwrap_or_else(|| panic!("add {} to MEANT", row.name));
+        let (route, mut body) = row.call("mine", &format!("of-{caller}"));
+        if TAKE_A_QUEUE.contains(&row.name) {
+            body["queue"] = json!("mine");
+        }
         let request = Request::Admin(AdminCall { name: row.name.into(), json: body.to_string() });
-        let is_exact = meant.is_some() || reach != Reach::Anywhere;
-        Case { name: row.name.into(), role, reach, is_exact, request, route, body }
+        Case { name: row.name.into(), role, reach, request, route, body }
     });
     let add =
         Add { queue: "mine".into(), items: vec![NewItem::new("1")], partial: false, batch: None };
@@ -86,7 +93,7 @@ fn cases(caller: &str, lock: Token) -> Vec<Case> {
     let work = work.into_iter().map(|(name, request, path, body)| {
         let reach = if name == "settle" { Reach::Anywhere } else { Reach::Queue };
         let route = format!("POST {path}");
-        Case { name: name.into(), role: Role::Bot, reach, is_exact: true, request, route, body }
+        Case { name: name.into(), role: Role::Bot, reach, request, route, body }
     });
     work.chain(operations).collect()
 }
@@ -100,7 +107,11 @@ fn expected(case: &Case, held: Option<(Role, Place)>) -> Option<Code> {
         }
         (Reach::Queue, Some((_, Place::Elsewhere))) | (_, None) => Some(Code::Forbidden),
         (Reach::Broker, Some((_, place))) if place != Place::Broker => Some(Code::Forbidden),
-        (_, Some((role, _))) => (role < case.role).then_some(Code::Forbidden),
+        (_, Some((role, _))) if role < case.role => Some(Code::Forbidden),
+        (_, Some((_, Place::Elsewhere))) if TAKE_A_QUEUE.contains(&&*case.name) => {
+            Some(Code::UnknownQueue)
+        }
+        _ => None,
     }
 }
 
@@ -147,9 +158,7 @@ async fn each_role_reaches_just_the_operations_meant_for_it() {
                     _ => by_http(&http, &case).await,
                 };
                 let wanted = expected(&case, held);
-                let is_everywhere = matches!(held, Some((_, Place::Broker)));
-                let may_differ = !case.is_exact && wanted.is_none() && !is_everywhere;
-                if got != wanted && !may_differ {
+                if got != wanted {
                     let name = &case.name;
                     wrong.push(format!(
                         "{name} by {protocol} as {grant:?}: {got:?}, not {wanted:?}"

@@ -52,7 +52,8 @@ async fn a_disk_that_fills_to_the_last_byte_stops_writes_and_loses_nothing() {
     let client = broker.client().await;
     while ledger.work(&client, 1, Span::ZERO).await.is_ok_and(|items| items > 0) {}
     let api = Caller::new(&broker);
-    eventually("health fails", async || api.send("GET /health", "").await.status == 503).await;
+    let has_failed = async || api.send("GET /health", "").await.body.contains("storage_fault");
+    eventually("health tells of the fault", has_failed).await;
     ballast.set_len(0).unwrap();
     broker.restart().await;
     ledger.add(&client, 1, 100).await.unwrap();
