@@ -73,8 +73,17 @@ pub fn find_token(address: SocketAddr, role: Role) -> Option<String> {
 
 fn find_token_in(home: &Path, address: SocketAddr, role: Role) -> Option<String> {
     let file = if role > Role::Bot { ADMIN_TOKEN_FILE } else { BOT_TOKEN_FILE };
-    let token = fs::read_to_string(find_file(home, address, file)?).ok()?;
-    Some(token.trim_start_matches('\u{feff}').trim().to_owned())
+    read_token(&find_file(home, address, file)?).ok()
+}
+
+/// The token in a file, without what an editor puts around it.
+pub fn read_token(file: &Path) -> io::Result<String> {
+    read_ascii(file).map(|text| text.trim().into())
+}
+
+/// Of a file that is ASCII by nature, this undoes byte-order marks, UTF-16 and no-break spaces alike.
+pub(crate) fn read_ascii(file: &Path) -> io::Result<String> {
+    Ok(fs::read(file)?.into_iter().filter(|byte| (1..128).contains(byte)).map(char::from).collect())
 }
 
 /// The [`CA_FILE`] of this user's broker on `address`.

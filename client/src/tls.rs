@@ -32,11 +32,8 @@ pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
 
 /// A PEM file's text, as it was before an editor or a mail program had it.
 pub fn read_pem(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path)
+    let text = local::read_ascii(path)
         .map_err(|error| Error::Config(format!("cannot read {}: {error}", path.display())))?;
-    // PEM is ASCII, so this undoes byte-order marks, UTF-16 and no-break spaces alike.
-    let text: String =
-        bytes.into_iter().filter(|byte| (1..128).contains(byte)).map(char::from).collect();
     Ok(text.split(['\r', '\n']).flat_map(|line| [line.trim(), "\n"]).collect())
 }
 

@@ -102,10 +102,8 @@ impl Config {
     /// Read each time, so that a token can be replaced while the agent runs.
     pub fn token(&self, file: &Path) -> Result<String> {
         let path = self.folder.join(file);
-        let bytes = std::fs::read(&path);
-        let bytes =
-            bytes.with_context(|| format!("cannot read the token in {}", path.display()))?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.trim().into())
+        botq_client::local::read_token(&path)
+            .with_context(|| format!("cannot read the token in {}", path.display()))
     }
 
     pub fn offer(&self) -> NodeOffer {

@@ -49,7 +49,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Small<T> {
         let bytes = received.map_err(|_| {
             Refusal::invalid(format!("send a whole body of at most {} bytes", limits::HELLO_BYTES))
         })?;
-        Ok(Self(json::parse(&bytes)?))
+        Ok(Self(json::parse(body::object(&bytes)?)?))
     }
 }
 
@@ -70,6 +70,6 @@ pub async fn ask_for_reset(
     ConnectInfo(from): ConnectInfo<SocketAddr>,
     Small(AskForReset { name }): Small<AskForReset>,
 ) -> Result<Json<Value>, Refused> {
-    api.service.ask_for_reset(&name, from.ip()).await?;
+    api.service.ask_for_reset(&name, from.ip())?;
     Ok(Json(json!({})))
 }

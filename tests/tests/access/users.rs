@@ -7,6 +7,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
+use crate::caller::Caller;
 use crate::scene::{PASSWORD, Scene, refused, session};
 
 fn link_in(text: &str) -> Option<String> {
@@ -113,6 +114,7 @@ async fn receive_mail(server: TcpListener) -> std::io::Result<String> {
             (Some(text), _) => text.push(line),
         }
     }
+    output.write_all(b"250 taken\r\n").await?;
     // Quoted-printable breaks long lines so.
     Ok(text.unwrap_or_default().join("\n").replace("=\n", ""))
 }
@@ -135,6 +137,9 @@ async fn a_forgotten_password_is_reset_by_mail_and_the_asker_learns_nothing() {
 
     let mail = tokio::time::timeout(PATIENCE, receive_mail(server)).await.unwrap().unwrap();
     assert!(mail.contains("To: ann@example.com"), "{mail}");
+    for (file, bytes) in files_in(scene.broker.data()) {
+        assert!(!String::from_utf8_lossy(&bytes).contains("botql_"), "a link in {file:?}");
+    }
     scene.sign_in("ann", PASSWORD).await.json();
     scene.follow(&link_in(&mail).unwrap(), "a new password").await.json();
     scene.sign_in("ann", "a new password").await.json();
@@ -145,4 +150,17 @@ async fn a_forgotten_password_is_reset_by_mail_and_the_asker_learns_nothing() {
             [200, 200, 429]
         );
     }
+}
+
+#[tokio::test]
+async fn a_byte_order_mark_spoils_neither_a_token_file_nor_a_sign_in() {
+    let mut scene = Scene::start().await;
+    scene.user("ann", &["viewer"]).await;
+    let token = scene.broker.bot_token().to_owned();
+    std::fs::write(scene.broker.data().join("bot.token"), format!("\u{feff}{token}\r\n")).unwrap();
+    scene.broker.restart().await;
+    assert!(is_signed_in(&scene, &token).await);
+    let body = format!("\u{feff}{}", json!({"name": "ann", "password": PASSWORD}));
+    let nobody = Caller::new(&scene.broker).with("Content-Type: application/json");
+    nobody.send("POST /v1/sessions", body).await.json();
 }

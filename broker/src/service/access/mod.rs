@@ -5,6 +5,7 @@ mod caller;
 mod check;
 mod owner;
 mod passwords;
+mod resets;
 mod sessions;
 mod throttle;
 mod tokens;

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::Context;
+use botq_client::local::read_token;
 use botq_protocol::admin::{Grant, Role};
 
 use super::account::{Account, Presented, Secret, TOKEN};
@@ -26,8 +27,8 @@ pub async fn token(folder: &Path, tokens: &Shelf<Account>, role: Role) -> anyhow
         let both = known.as_ref().zip(Presented::read(TOKEN, token));
         both.is_some_and(|(account, presented)| account.secret(&presented).is_some())
     };
-    match std::fs::read_to_string(&path) {
-        Ok(token) if is_known(&token) => return Ok(token.trim().into()),
+    match read_token(&path) {
+        Ok(token) if is_known(&token) => return Ok(token),
         Err(error) if error.kind() != ErrorKind::NotFound => {
             return Err(error).with_context(|| format!("cannot read {}", path.display()));
         }

@@ -11,8 +11,6 @@ use botq_store::Chronicle;
 use super::account::{Account, LINK, Presented, SESSION, Secret};
 use super::throttle::{Rate, network};
 use super::{Caller, users};
-use crate::mail::Mail;
-use crate::service::outbox::Parcel;
 use crate::service::shelf::Turn;
 use crate::service::{Call, Perform, Service, audit, check_name};
 
@@ -20,12 +18,9 @@ const BY_NAME_AND_ADDRESS: Rate = Rate { burst: 10, then_every: Span::minutes(1)
 const BY_ADDRESS: Rate = Rate { burst: 60, then_every: Span::seconds(5) };
 /// Quicker to refill than one address can drain it, so that a single guesser locks nobody out.
 const BY_NAME: Rate = Rate { burst: 100, then_every: Span::seconds(20) };
-const RESETS_BY_ADDRESS: Rate = Rate { burst: 10, then_every: Span::minutes(1) };
-const RESETS_BY_NAME: Rate = Rate { burst: 3, then_every: Span::minutes(20) };
 /// Of all addresses together. Past it nothing is stored, so that strangers cannot fill the disk.
 const FAILURES_NOTED: Rate = Rate { burst: 50, then_every: Span::minutes(1) };
 const SESSIONS_PER_USER: usize = 32;
-const MAILED_LINK_LIFETIME: Span = Span::hours(1);
 
 fn wrong_password() -> Refusal {
     Refusal::new(Code::Unauthenticated, "the name or the password is wrong")
@@ -161,37 +156,6 @@ impl Service {
         turn.writes.push(audit::by_link(&user.name, operation));
         let session = start_session(&mut turn, user, Some(from));
         turn.commit().await.map(|()| session)
-    }
-
-    /// Mails the user a link, if they have an address. The answer is the same for any name.
-    pub async fn ask_for_reset(&self, name: &str, from: IpAddr) -> Result<(), Refusal> {
-        let (name, throttle) = (name.trim(), &self.access.throttle);
-        throttle.take(("reset", network(from)), RESETS_BY_ADDRESS)?;
-        throttle.take(("reset", name), RESETS_BY_NAME)?;
-        let mut turn = self.access.users.turn().await;
-        let Some(user) = self.access.users.get(name).filter(|user| !user.person.disabled) else {
-            return Ok(());
-        };
-        let (mut user, now) = (Arc::unwrap_or_clone(user), Time::now());
-        let event = Event::new(EventType::ResetAsked, name, now).with("address", from.to_string());
-        turn.writes.push(Chronicle::Events.append(&event));
-        let mut parcel = Parcel::default();
-        if let Some(to) = user.person.email.clone() {
-            let (link, secret) = Secret::new(LINK, name, Some(now + MAILED_LINK_LIFETIME));
-            let body = format!(
-                "Somebody asked for a new password for the botq user {name}. To choose one, open \
-                 this link within an hour:\n\n{}\n\nIf it was not you, do nothing; the password \
-                 stays as it is.\n",
-                self.link_address(&link)
-            );
-            let subject = "Choose a new botq password".into();
-            self.outbox.add_mail(&mut parcel, Mail { to, subject, body });
-            user.person.mailed_link = Some(secret);
-            turn.put(name, user);
-        }
-        // Not waited for, since the time that it takes would tell that the user exists.
-        drop((turn.commit(), self.post(parcel)));
-        Ok(())
     }
 
     pub async fn sign_out(&self, caller: &Caller) -> Result<UserInfo, Refusal> {

@@ -76,6 +76,7 @@ impl Service {
                 Ok(mailer) => mailer.send(&key, mail).await,
                 Err(refusal) => Err(refusal.into()),
             },
+            Task::Reset(user) => self.mail_reset_link(user, &job.outcome.target).await,
             Task::Webhook { url, body } => webhooks.post(url, &secret, &key, body).await,
             Task::Impossible(why) => Err(Setback::Final(why.clone())),
         };

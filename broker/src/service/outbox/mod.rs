@@ -52,6 +52,8 @@ pub struct Job {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Task {
     Mail(Mail),
+    /// Mails the user of this name a link to choose a password.
+    Reset(String),
     Webhook {
         url: String,
         body: String,
@@ -142,10 +144,18 @@ impl Outbox {
         }
     }
 
-    /// Does nothing if no mail server is set up.
     pub fn add_mail(&self, parcel: &mut Parcel, mail: Mail) {
+        self.add_own_mail(parcel, mail.to.clone(), Task::Mail(mail));
+    }
+
+    pub fn add_reset(&self, parcel: &mut Parcel, user: &str, to: &str) {
+        self.add_own_mail(parcel, to.into(), Task::Reset(user.into()));
+    }
+
+    /// Does nothing if no mail server is set up.
+    fn add_own_mail(&self, parcel: &mut Parcel, to: String, task: Task) {
         if self.mailer.is_some() {
-            self.add(parcel, Job::new(OWN_MAIL.into(), "email", mail.to.clone(), Task::Mail(mail)));
+            self.add(parcel, Job::new(OWN_MAIL.into(), "email", to, task));
         }
     }
 
