@@ -95,7 +95,6 @@ pub fn session(response: &Response) -> String {
 /// A row of the table of operations.
 pub struct Row {
     pub name: &'static str,
-    pub role: Role,
     pub reach: Reach,
     pub method: &'static str,
     path: &'static str,
@@ -105,8 +104,8 @@ pub struct Row {
 pub fn rows() -> Vec<Row> {
     fn row<O: Operation + Default>() -> Row {
         let defaults = serde_json::to_value(O::default()).expect("JSON");
-        let (name, role, method, path) = (O::NAME, O::ROLE, O::METHOD, O::PATH);
-        Row { name, role, reach: O::reach(), method, path, defaults }
+        let (name, method, path) = (O::NAME, O::METHOD, O::PATH);
+        Row { name, reach: O::reach(), method, path, defaults }
     }
     macro_rules! all {
         ($($operation:ident -> $reply:ident, $name:literal, $role:ident, $method:ident $path:literal;)*) => {
