@@ -21,6 +21,8 @@ pub enum Style {
     Plain,
     /// With a distinct key and two tags.
     Keyed,
+    /// As `Keyed`, and dealt in turn to so many groups.
+    Grouped { groups: u64 },
     /// 100 to 100,000 letters, any priority, and sometimes a setback.
     Mixed,
     /// With a common tag, and on the last of each `one_in` items a rare one.
@@ -81,6 +83,10 @@ impl Items {
         // Multiplying by an odd number maps no two numbers to one.
         let scattered = number.wrapping_add(self.seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         String::from_utf8_lossy(&letters::<16>(scattered)).into_owned()
+    }
+
+    pub fn group(&self, number: u64) -> Option<u64> {
+        if let Style::Grouped { groups } = self.style { Some(number % groups) } else { None }
     }
 
     pub fn is_rare(&self, number: u64) -> bool {

@@ -16,6 +16,8 @@ pub struct Ledger {
     /// A hash of each (number, id) pair added, less that of each completed. Bodies handed out
     /// under each other's ids leave it above zero.
     balance: u64,
+    /// For each group, the id that came out last.
+    last_ids: Vec<u64>,
 }
 
 impl Ledger {
@@ -49,6 +51,11 @@ impl Ledger {
             let start = body[..body.len().min(40)].escape_ascii();
             bail!("wrong body: {} bytes came out that were never added: {start}", body.len());
         };
+        if let Some(group) = items.group(number).map(|group| group as usize) {
+            self.last_ids.resize(self.last_ids.len().max(group + 1), 0);
+            let last = std::mem::replace(&mut self.last_ids[group], id);
+            ensure!(last <= id, "disorder: in group {group}, id {id} came out after {last}");
+        }
         let first = items.first_outcome(number);
         if first != Outcome::Complete && self.set_back.insert(number) {
             return Ok((number, first));
@@ -119,6 +126,13 @@ mod tests {
             let verdict = verdict(style, &tamper);
             assert!(verdict.starts_with(expected), "{style:?}: {verdict}");
         }
+    }
+
+    #[test]
+    fn only_the_order_within_a_group_counts() {
+        let style = Style::Grouped { groups: 10 };
+        assert_eq!(verdict(style, |all| all.swap(3, 4)), verdict(Style::Plain, |_| {}));
+        assert!(verdict(style, |all| all.swap(3, 13)).starts_with("disorder"));
     }
 
     #[test]

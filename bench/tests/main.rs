@@ -79,6 +79,15 @@ async fn the_items_reported_are_those_that_the_broker_completed() {
 }
 
 #[tokio::test]
+async fn groups_come_out_in_order_and_are_set_beside_keyed() {
+    let fixture = Fixture::start().await;
+    let output = fixture.run("--workload grouped --items 3000").await;
+    let row = &rows(&output, "grouped")[0];
+    assert!(row["groups"] == 300 && row["ratio_to_keyed"].is_number(), "{row}");
+    assert_eq!(fixture.counts().await, Counts { completed: 3000, ..Counts::default() });
+}
+
+#[tokio::test]
 async fn an_import_is_measured_and_then_drained() {
     let fixture = Fixture::start().await;
     let output = fixture.run("--workload import,import --items 3000").await;

@@ -12,9 +12,10 @@ use botq_protocol::admin::{
     Export, ImportInfo, LogLevel, Operation, RunAdvice, RunFile, RunInfo, StartImport,
 };
 use botq_protocol::{
-    Added, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal, Settle, Settled, Span,
-    Token, Update, When,
+    Added, Attachments, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal, Settle,
+    Settled, Span, Token, Update, When,
 };
+use bytes::Bytes;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 
@@ -66,6 +67,9 @@ impl Client {
         fn release(token: Token) -> Result<Receipt>;
         fn extend(token: Token, lease: Option<Span>) -> Result<Receipt>;
         fn update(token: Token, update: Update) -> Result<Receipt>;
+        fn start(token: Token) -> Result<Receipt>;
+        fn attach(token: Token, attachments: Attachments) -> Result<Receipt>;
+        fn conclude(token: Token, outcome: impl Into<Outcome>) -> Result<Receipt>;
         fn ok_to_run(queue: Option<&str>) -> Result<RunAdvice>;
         fn close() -> ();
     }
@@ -115,7 +119,8 @@ macro_rules! options {
 impl Worker {
     options! {
         queue: impl Into<String>, concurrency: usize, tags: impl Into<String>,
-        lease: impl Into<Span>, drain: bool, as_run: bool, in_run: &crate::Run
+        lease: impl Into<Span>, drain: bool, as_run: bool, in_run: &crate::Run,
+        step: impl Into<String>, prefetch: usize
     }
 
     /// Stops when `stop` is raised. The worker then leaves the process's signals alone.
@@ -161,6 +166,9 @@ impl Item {
     blocking! { "crate::Item":
         fn checkpoint(status: impl Into<String>) -> Result<Receipt>;
         fn update(update: Update) -> Result<Receipt>;
+        fn report(name: impl Into<String>, value: impl Into<String>) -> Result<Receipt>;
+        fn signal(name: impl Into<String>, message: impl Into<String>) -> Result<Receipt>;
+        fn file(name: impl Into<String>, data: impl Into<Bytes>) -> Result<Receipt>;
         fn lost() -> ();
     }
 

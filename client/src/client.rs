@@ -2,12 +2,12 @@
 
 use botq_protocol::admin::Operation;
 use botq_protocol::{
-    Action, Add, Added, AdminCall, Completion, Failure, Lock, Locked, NewItem, Receipt, Refusal,
-    Reply, Request, Settle, Settled, Span, Token, Update, When,
+    Action, Add, Added, AdminCall, Attachments, Completion, Failure, Lock, Locked, NewItem,
+    Receipt, Refusal, Reply, Request, Settle, Settled, Span, Token, Update, When,
 };
 
 use crate::connection::Connection;
-use crate::{Config, Error, Result, Worker};
+use crate::{Config, Error, Outcome, Result, Worker};
 
 /// A connection to a broker. Clones share it, and calls made together travel together.
 ///
@@ -143,7 +143,23 @@ impl Client {
         self.act(token, Action::Update(Box::new(update))).await
     }
 
-    async fn act(&self, token: Token, action: Action) -> Result<Receipt> {
+    /// Begins the attempt of a [reservation](Lock::reserve). Do no work before it is answered.
+    pub async fn start(&self, token: Token) -> Result<Receipt> {
+        self.act(token, Action::Start).await
+    }
+
+    /// Adds reports, signals and files to the attempt, which goes on.
+    pub async fn attach(&self, token: Token, attachments: Attachments) -> Result<Receipt> {
+        self.act(token, Action::Attach(Box::new(attachments))).await
+    }
+
+    /// Ends a lock in any way that a worker's handler can, such as [`Outcome::ask_approval`].
+    pub async fn conclude(&self, token: Token, outcome: impl Into<Outcome>) -> Result<Receipt> {
+        let outcome: Outcome = outcome.into();
+        self.act(token, outcome.into()).await
+    }
+
+    pub(crate) async fn act(&self, token: Token, action: Action) -> Result<Receipt> {
         let settled = self.settle(Settle { items: vec![(token, action)], next: None }).await?;
         Ok(only(settled.items)??)
     }

@@ -100,6 +100,7 @@ fn options(mut choices: &[u8]) -> ImportOptions {
         priority_column: text(choices, columns),
         tags_column: text(choices, columns),
         defer_column: text(choices, columns),
+        group_column: text(choices, columns),
         sheet: text(choices, &["1", "2", "0", "Sheet1", ""]),
         header_row: pick(choices, &[0, 1, 2, 3, u64::MAX]),
         delimiter: text(choices, &[",", ";", "tab", "|", "\"", "\n", "é", ""]),

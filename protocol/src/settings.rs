@@ -74,6 +74,7 @@ pub struct Settings {
     pub reopen_after: Option<Span>,
     /// In order. A name alone stands for a step with no settings of its own. While the queue has
     /// unfinished items, steps can be added at the end, but not renamed, moved or removed.
+    #[serde(deserialize_with = "crate::steps::listed")]
     pub steps: Vec<Step>,
     /// If false, a lost lock, a system failure or an unlock sends the item to review.
     pub repeatable: bool,
@@ -145,10 +146,6 @@ impl Settings {
             if !(value.is_null() && fields.remove(name).is_some()) {
                 fields.insert(name.clone(), value.clone());
             }
-        }
-        let steps = fields.get_mut("steps").and_then(Value::as_array_mut);
-        for step in steps.into_iter().flatten().filter(|step| step.is_string()) {
-            *step = serde_json::json!({"name": step.take()});
         }
         let settings: Self = serde_path_to_error::deserialize(Value::Object(fields))
             .map_err(|error| Refusal::invalid(format!("setting {error}")))?;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Priority, Refusal, Span, limits};
@@ -68,6 +70,37 @@ impl Step {
             return Ok(());
         };
         Err(Refusal::invalid(trouble))
+    }
+}
+
+/// Reads steps, each given in full or by its name alone.
+pub(crate) fn listed<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Step>, D::Error> {
+    Ok(Vec::<Listed>::deserialize(input)?.into_iter().map(|listed| listed.0).collect())
+}
+
+/// Not an untagged enum, which could not name a wrong field.
+#[derive(Default)]
+struct Listed(Step);
+
+impl<'de> Deserialize<'de> for Listed {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Listed {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a step's name, or its name and settings")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<Self, E> {
+        Ok(Self(Step::new(name)))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self, A::Error> {
+        Step::deserialize(MapAccessDeserializer::new(fields)).map(Self)
     }
 }
 

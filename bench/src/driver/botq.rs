@@ -138,9 +138,12 @@ fn new_item(items: &Items, number: u64, body: Bytes) -> NewItem {
     let item = NewItem::new(body);
     let pick = |choices: usize| items.dice(number) as usize % choices;
     let region = || REGIONS[pick(REGIONS.len())];
+    let keyed =
+        |item: NewItem| item.key(items.key(number)).tag(region()).tag(KINDS[pick(KINDS.len())]);
     match items.style {
         Style::Plain => item,
-        Style::Keyed => item.key(items.key(number)).tag(region()).tag(KINDS[pick(KINDS.len())]),
+        Style::Keyed => keyed(item),
+        Style::Grouped { .. } => keyed(item).group(items.key(items.group(number).unwrap_or(0))),
         Style::Mixed => item.priority(Priority::ALL[pick(Priority::ALL.len())]),
         Style::Tagged { .. } if items.is_rare(number) => item.tag(region()).tag(RARE_TAG),
         Style::Tagged { .. } => item.tag(region()),

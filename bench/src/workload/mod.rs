@@ -3,6 +3,7 @@
 mod backlog;
 mod browse;
 mod cycle;
+mod grouped;
 mod idle;
 mod import;
 mod paced;
@@ -36,6 +37,8 @@ pub enum Workload {
     Batch,
     /// As batch, with a distinct key and two tags on each of botq's items
     Keyed,
+    /// Add a million keyed items in 100,000 groups, and drain them in order; the ratio to keyed
+    Grouped,
     /// 64 connections; each adds one, locks one, completes it
     Fleet,
     /// 256 tasks making single-item calls through one connection
@@ -62,7 +65,15 @@ pub enum Workload {
 
 impl Workload {
     pub fn is_botq_only(self) -> bool {
-        matches!(self, Self::Tagged | Self::Idle | Self::Browse | Self::Import | Self::Supervised)
+        matches!(
+            self,
+            Self::Grouped
+                | Self::Tagged
+                | Self::Idle
+                | Self::Browse
+                | Self::Import
+                | Self::Supervised
+        )
     }
 }
 
@@ -98,9 +109,11 @@ impl Job<'_, '_> {
             batch: BATCH,
         };
         let solo = Shape { connections: 1, batch: 1, ..batch };
+        let keyed = Shape { style: Style::Keyed, ..batch };
         let shape = match self.workload {
             Workload::Batch => batch,
-            Workload::Keyed => Shape { style: Style::Keyed, ..batch },
+            Workload::Keyed => keyed,
+            Workload::Grouped => return grouped::measure(self, keyed).await,
             Workload::Fleet => Shape { connections: 64, ..solo },
             Workload::Shared => Shape { tasks: 256, ..solo },
             Workload::Solo => solo,

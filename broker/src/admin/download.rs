@@ -8,7 +8,7 @@ use botq_client::Error;
 use botq_protocol::admin::{Export, FileFormat};
 use serde_json::json;
 use tempfile::NamedTempFile;
-use tokio::io::AsyncWrite;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::Admin;
 use crate::cli::exit::Exit;
@@ -53,19 +53,38 @@ impl Target {
     }
 
     pub async fn receive(&self, admin: &Admin, export: impl Export) -> Result<()> {
+        self.write(admin, async |output| fetch(admin, export, output).await).await
+    }
+
+    pub async fn save(&self, admin: &Admin, data: &[u8]) -> Result<()> {
+        self.write(admin, async |mut output| {
+            match output.write_all(data).await.and(output.flush().await) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+                written => written.map(|()| 0).context("cannot write the file"),
+            }
+        })
+        .await
+    }
+
+    /// `fill` gives the number of rows that it wrote, if it wrote a table.
+    async fn write(
+        &self,
+        admin: &Admin,
+        fill: impl AsyncFnOnce(Box<dyn AsyncWrite + Unpin>) -> Result<u64>,
+    ) -> Result<()> {
         let Some(path) = self.path() else {
             // Users' text could steer a terminal.
             if io::stdout().is_terminal() {
                 bail!(Exit::Usage.because("name a file with --output, or send stdout to a pipe"));
             }
-            return fetch(admin, export, tokio::io::stdout()).await.map(drop);
+            return fill(Box::new(tokio::io::stdout())).await.map(drop);
         };
         let rows = if path.metadata().is_ok_and(|found| !found.is_file()) {
             let device = tokio::fs::File::create(path).await.with_context(|| unwritable(path))?;
-            fetch(admin, export, device).await?
+            fill(Box::new(device)).await?
         } else {
             let draft = draft_for(path)?;
-            let rows = fetch_into(admin, export, &draft).await?;
+            let rows = fill(Box::new(writer(&draft)?)).await?;
             draft.persist(path).with_context(|| unwritable(path))?;
             rows
         };
@@ -89,7 +108,11 @@ pub fn draft_for(path: &Path) -> Result<NamedTempFile> {
 }
 
 pub async fn fetch_into(admin: &Admin, export: impl Export, draft: &NamedTempFile) -> Result<u64> {
-    fetch(admin, export, tokio::fs::File::from_std(draft.as_file().try_clone()?)).await
+    fetch(admin, export, writer(draft)?).await
+}
+
+fn writer(draft: &NamedTempFile) -> io::Result<tokio::fs::File> {
+    draft.as_file().try_clone().map(tokio::fs::File::from_std)
 }
 
 async fn fetch(admin: &Admin, export: impl Export, output: impl AsyncWrite + Unpin) -> Result<u64> {

@@ -1,10 +1,10 @@
 //! Statistics as people read them.
 
 use botq_protocol::Span;
-use botq_protocol::admin::{CoursePoint, Statistics, Totals};
+use botq_protocol::admin::{CoursePoint, SampleCounts, Statistics, Totals};
 
 use super::describe_counts;
-use crate::cli::table::{Table, fields, shorten};
+use crate::cli::table::{fields, section, shorten};
 use crate::cli::text::{optional, rough_span};
 
 /// Without the course.
@@ -20,11 +20,15 @@ pub fn render(statistics: &Statistics) -> String {
     );
     let oldest = (counts.pending > 0).then(|| seconds(statistics.oldest_pending_seconds));
     let to_clear = statistics.seconds_to_clear.map(|left| rough_span(left.ceil() as u64));
+    let SampleCounts { taken, right, wrong } = statistics.samples;
+    let samples = (taken > 0).then(|| format!("{taken} taken, {right} right, {wrong} wrong"));
     let mut text = fields([
         ("items", describe_counts(counts)),
         ("totals", describe_totals(totals)),
         ("oldest pending", optional(oldest)),
         ("held so far", optional(held)),
+        ("samples", optional(samples)),
+        ("refused follow-ups", optional(Some(statistics.refused_follow_ups).filter(|&n| n > 0))),
         ("per minute", rates),
         ("time to clear", to_clear.unwrap_or("unknown: nothing has finished lately".into())),
     ]);
@@ -32,7 +36,13 @@ pub fn render(statistics: &Statistics) -> String {
         let times = [time.mean_seconds, time.p50_seconds, time.p90_seconds, time.p99_seconds];
         [outcome.clone(), time.count.to_string()].into_iter().chain(times.map(seconds)).collect()
     });
-    text += &section(&["outcome", "locks", "mean", "p50", "p90", "p99"], work.collect());
+    text += &section(&["outcome", "locks", "mean", "p50", "p90", "p99"], work);
+    let reports = statistics.reports.iter().map(|(name, &count)| (name.as_str(), count));
+    let reports = reports.chain([("(others)", statistics.other_reports)]).filter(|row| row.1 > 0);
+    text += &section(
+        &["report", "items"],
+        reports.map(|(name, count)| vec![name.into(), count.to_string()]),
+    );
     let groups = statistics.failures.iter().map(|group| {
         let reason = shorten(&group.reason, 80);
         vec![group.count.to_string(), group.kind.to_string(), group.last.to_string(), reason]
@@ -40,7 +50,7 @@ pub fn render(statistics: &Statistics) -> String {
     let others = Some(statistics.other_failures).filter(|&others| others > 0);
     let others =
         others.map(|count| vec![count.to_string(), "".into(), "".into(), "(others)".into()]);
-    text + &section(&["failures", "kind", "last", "reason"], groups.chain(others).collect())
+    text + &section(&["failures", "kind", "last", "reason"], groups.chain(others))
 }
 
 pub fn render_course(course: &[CoursePoint]) -> String {
@@ -50,11 +60,7 @@ pub fn render_course(course: &[CoursePoint]) -> String {
         let numbers = numbers.map(|number| number.to_string());
         [start.to_string()].into_iter().chain(numbers).chain(mean.map(seconds)).collect()
     });
-    section(&["from", "added", "completed", "failed", "pending", "mean work"], rows.collect())
-}
-
-fn section(header: &[&str], rows: Vec<Vec<String>>) -> String {
-    if rows.is_empty() { String::new() } else { format!("\n{}", Table::new(header).page(rows)) }
+    section(&["from", "added", "completed", "failed", "pending", "mean work"], rows)
 }
 
 fn describe_totals(totals: &Totals) -> String {

@@ -50,6 +50,16 @@ pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String
     table.page(given.map(|(name, value)| vec![name.into(), value]))
 }
 
+/// A table after an empty line, or nothing if it has no rows.
+pub fn section(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut rows = rows.into_iter().peekable();
+    if rows.peek().is_none() {
+        String::new()
+    } else {
+        format!("\n{}", Table::new(header).page(rows))
+    }
+}
+
 /// At most `length` characters of `text`, ending in `…` if there were more.
 pub fn shorten(text: &str, length: usize) -> String {
     match text.chars().nth(length) {

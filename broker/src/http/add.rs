@@ -1,6 +1,6 @@
 //! Adding items.
 
-use botq_protocol::{Add, Added, Headers, NewItem, Priority, Refusal, When, json};
+use botq_protocol::{Add, Added, Flow, Headers, NewItem, Priority, Refusal, When, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -34,6 +34,12 @@ pub struct Item<'a> {
     defer: Option<When>,
     status: Option<String>,
     label: Option<String>,
+    /// Items of one group run one at a time, in order.
+    group: Option<String>,
+    /// If it is unfinished then, it is marked late.
+    due: Option<When>,
+    /// If it is unworked then, it is cancelled.
+    expires: Option<When>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,7 +109,7 @@ fn parse(queue: String, json: &[u8]) -> Result<(Add, Unread), Refusal> {
     Ok((Add { queue, items: good, partial, batch }, unread))
 }
 
-fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {
+pub fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {
     let data = json::extract("data", item.data, item.data_base64.as_deref())?;
     Ok(NewItem {
         data: data.ok_or_else(|| Refusal::invalid("give data or data_base64"))?,
@@ -114,7 +120,7 @@ fn new_item(item: Item<'_>) -> Result<NewItem, Refusal> {
         defer: item.defer,
         status: item.status,
         label: item.label,
-        flow: None,
+        flow: Flow { group: item.group, due: item.due, expires: item.expires }.boxed(),
     })
 }
 

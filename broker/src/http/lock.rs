@@ -2,7 +2,8 @@
 
 use botq_protocol::json::{self, Raw};
 use botq_protocol::{
-    EmptyReason, Failure, Headers, Lock, Locked, LockedItem, Priority, Refusal, Span, Time, Token,
+    Approval, CompletionKind, EarlierStep, EmptyReason, Failure, Headers, Lock, Locked, LockedItem,
+    Priority, Refusal, Report, Span, Time, Token,
 };
 use botq_store::Charge;
 use schemars::JsonSchema;
@@ -21,7 +22,7 @@ pub struct LockBody {
     max: Option<u32>,
     /// How long to wait for work. Not at all if absent.
     wait: Option<Span>,
-    /// The queue's if absent.
+    /// The step's or the queue's if absent.
     lease: Option<Span>,
     key: Option<String>,
     id: Option<u64>,
@@ -29,12 +30,16 @@ pub struct LockBody {
     tags: Option<String>,
     /// The caller's run.
     run: Option<u64>,
+    /// Only items at one of these steps.
+    steps: Option<Vec<String>>,
+    /// The locks use no attempt until `start` is called on them.
+    reserve: Option<bool>,
 }
 
 impl LockBody {
     /// `queue` is the one in the path, if there is one.
     pub fn into_lock(self, queue: Option<String>) -> Result<Lock, Refusal> {
-        let Self { queues, max, wait, lease, key, id, tags, run } = self;
+        let Self { queues, max, wait, lease, key, id, tags, run, steps, reserve } = self;
         let queues = match (queue.map(|queue| vec![queue]), queues) {
             (None, None) => return Err(Refusal::invalid("give `queues`, a list of queue names")),
             (Some(in_path), Some(in_body)) if in_path != in_body => {
@@ -45,7 +50,8 @@ impl LockBody {
         };
         let plain = Lock::any(queues);
         let (max, wait) = (max.unwrap_or(plain.max), wait.unwrap_or(plain.wait));
-        Ok(Lock { max, wait, lease, key, id, tags, run, ..plain })
+        let (steps, reserve) = (steps.unwrap_or_default(), reserve.unwrap_or_default());
+        Ok(Lock { max, wait, lease, key, id, tags, run, steps, reserve, ..plain })
     }
 }
 
@@ -78,6 +84,47 @@ struct ItemJson {
     headers: Headers,
     status: Option<String>,
     last_failure: Option<Box<Failure>>,
+    /// The step to be done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<String>,
+    /// The steps before it, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<EarlierJson>,
+    /// Whether the lock waits for `start`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    reserved: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<Approval>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reports: Vec<Report>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    due: Option<Time>,
+    /// The id of the item that it follows up, succeeds or reprocesses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "EarlierStep")]
+pub struct EarlierJson {
+    step: String,
+    /// The bot that did it, or the person who passed it.
+    by: String,
+    kind: CompletionKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result_base64: Option<String>,
+    result_code: Option<String>,
+}
+
+impl From<EarlierStep> for EarlierJson {
+    fn from(EarlierStep { step, by, kind, result, code }: EarlierStep) -> Self {
+        let (result, result_base64) = result.as_deref().map(json::embed).unwrap_or_default();
+        Self { step, by, kind, result, result_base64, result_code: code }
+    }
 }
 
 impl From<Locked> for LockedJson {
@@ -91,6 +138,7 @@ impl From<Locked> for LockedJson {
 impl From<LockedItem> for ItemJson {
     fn from(item: LockedItem) -> Self {
         let (data, data_base64) = json::embed(&item.data);
+        let context = item.context.map(|context| *context).unwrap_or_default();
         Self {
             id: item.id,
             key: item.key,
@@ -104,6 +152,14 @@ impl From<LockedItem> for ItemJson {
             headers: item.headers,
             status: item.status,
             last_failure: item.last_failure,
+            step: context.step,
+            earlier: context.earlier.into_iter().map(EarlierJson::from).collect(),
+            reserved: context.reserved,
+            approval: context.approval,
+            reports: context.reports,
+            group: context.group,
+            due: context.due,
+            parent: context.parent,
         }
     }
 }

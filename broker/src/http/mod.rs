@@ -15,6 +15,7 @@ mod routes;
 mod settle;
 mod sign_in;
 mod text;
+mod verbs;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,7 @@ pub(crate) use reply::Refused;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
+pub use self::lock::EarlierJson;
 use crate::service::Service;
 
 /// For a request's headers, idle time included, and for each next piece of a body or reply.

@@ -19,7 +19,11 @@ use super::incoming::Incoming;
 use super::lock::{LockBody, LockedJson, lock};
 use super::openapi::{self, Answer, Entry};
 use super::reply::{Refused, Reply};
-use super::settle::{self, Complete, Defer, Extend, Fail, Release, Update, Verb, WithNext};
+use super::settle::{self, WithNext};
+use super::verbs::{
+    AskApproval, Attach, Complete, Defer, Extend, Fail, Finish, Manual, Release, Return, Start,
+    Update, Verb,
+};
 use super::{Api, add, arguments, files, metrics, sign_in};
 use crate::actors::stopping;
 use crate::service::{Perform, Service};
@@ -44,7 +48,7 @@ fn routes() -> impl Iterator<Item = Route> {
     for_each_operation!(table).into_iter().chain(work()).chain(plain_files()).chain(service())
 }
 
-fn work() -> [Route; 10] {
+fn work() -> [Route; 16] {
     [
         Route::new("POST /v1/queues/{queue}/items", "item.add", add::add)
             .about(Role::Bot, "Adds items. One bad item refuses all, unless `partial` is true.")
@@ -58,7 +62,13 @@ fn work() -> [Route; 10] {
         Route::new("POST /v1/locks", "lock.settle", settle::many)
             .about(Role::Bot, "Settles many locks in one commit. Each gets a receipt or a refusal.")
             .json::<settle::Many, WithNext<settle::Receipts>>(),
-        verb::<Complete>("POST /v1/locks/{token}/complete", "Completes the item."),
+        verb::<Complete>("POST /v1/locks/{token}/complete", "Completes the item, or its step."),
+        verb::<Finish>("POST /v1/locks/{token}/finish", "Completes it, and skips further steps."),
+        verb::<AskApproval>("POST /v1/locks/{token}/ask_approval", "Has it wait for an approval."),
+        verb::<Manual>("POST /v1/locks/{token}/manual", "Hands the item to a person."),
+        verb::<Return>("POST /v1/locks/{token}/return", "Cancels it for a deferred successor."),
+        verb::<Start>("POST /v1/locks/{token}/start", "Begins the attempt of a reservation."),
+        verb::<Attach>("POST /v1/locks/{token}/attach", "Adds reports, signals and files."),
         verb::<Fail>("POST /v1/locks/{token}/fail", "Fails the attempt. `until` tells of a retry."),
         verb::<Defer>("POST /v1/locks/{token}/defer", "Puts the item off, and uses no attempt."),
         verb::<Release>("POST /v1/locks/{token}/release", "Puts the item back in its old place."),

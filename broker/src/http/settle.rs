@@ -1,111 +1,17 @@
 //! The calls of a lock's holder: on one lock, or on many.
 
-use botq_protocol::json::{self, Raw};
-use botq_protocol::{
-    Action, Completion, CompletionKind, Failure, FailureKind, Lock, Locked, Priority, Receipt,
-    Refusal, Settle, Span, Token, When,
-};
+use botq_protocol::{Lock, Locked, Receipt, Refusal, Settle, Span, Token, json};
 use botq_store::Charge;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::body::Items;
 use super::incoming::{Incoming, Sender};
 use super::lock::{self, LockBody, LockedJson};
 use super::reply::{Either, Refused, Reply};
+use super::verbs::{Entry, Verb};
 use crate::actors::stopping;
 use crate::service::Envelope;
-
-/// The body of one of the holder's calls.
-pub trait Verb: DeserializeOwned + 'static {
-    /// The action, and the lock that is to follow it.
-    fn split(self) -> Result<(Action, Option<Box<LockBody>>), Refusal>;
-}
-
-/// Each verb's fields and its action. `next` is added here, since a flattened struct can neither
-/// keep raw JSON nor name an unknown field.
-macro_rules! verbs {
-    ($($key:ident: $verb:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* } => $action:expr;)*) => {
-        $(
-            #[derive(Deserialize, JsonSchema)]
-            #[serde(deny_unknown_fields, expecting = "an object")]
-            pub struct $verb {
-                $($(#[$meta])* $field: $type,)*
-                /// A lock to make in the same round trip.
-                next: Option<Box<LockBody>>,
-            }
-
-            impl Verb for $verb {
-                fn split(self) -> Result<(Action, Option<Box<LockBody>>), Refusal> {
-                    let Self { $($field,)* next } = self;
-                    Ok(($action, next))
-                }
-            }
-        )*
-
-        /// One call of many: a token, and a verb with its body.
-        #[derive(Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields, expecting = "an object with a token")]
-        struct Entry {
-            token: Token,
-            $($key: Option<$verb>,)*
-        }
-
-        impl Entry {
-            fn into_call(self) -> Result<(Token, Action), Refusal> {
-                let mut given = None.into_iter()$(.chain(self.$key.map(Verb::split)))*;
-                match (given.next().transpose()?, given.next()) {
-                    (Some((action, None)), None) => Ok((self.token, action)),
-                    (Some(_), None) => Err(Refusal::invalid("`next` goes beside `items`")),
-                    _ => Err(Refusal::invalid(format!(
-                        "give exactly one of {}",
-                        [$(stringify!($key)),*].join(", ")
-                    ))),
-                }
-            }
-        }
-    };
-}
-
-verbs! {
-    complete: Complete {
-        kind: Option<CompletionKind>,
-        #[serde(default, deserialize_with = "json::present")]
-        result: Option<Raw>,
-        result_base64: Option<String>,
-        result_code: Option<String>
-    } => Action::Complete(Completion {
-        kind: kind.unwrap_or_default(),
-        result: json::extract("result", result.as_deref(), result_base64.as_deref())?,
-        code: result_code,
-    });
-
-    fail: Fail { kind: Option<FailureKind>, reason: Option<String> } => Action::Fail(Failure {
-        kind: kind.unwrap_or_default(),
-        reason: reason.unwrap_or_default(),
-    });
-
-    defer: Defer { until: When } => Action::Defer(until);
-
-    release: Release {} => Action::Release;
-
-    extend: Extend { lease: Option<Span> } => Action::Extend(lease);
-
-    update: Update {
-        status: Option<String>,
-        #[serde(default, deserialize_with = "json::present")]
-        data: Option<Raw>,
-        data_base64: Option<String>,
-        tags: Option<Vec<String>>,
-        priority: Option<Priority>
-    } => Action::Update(Box::new(botq_protocol::Update {
-        status,
-        data: json::extract("data", data.as_deref(), data_base64.as_deref())?,
-        tags,
-        priority,
-    }));
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

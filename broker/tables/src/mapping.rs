@@ -1,4 +1,4 @@
-//! Fills an item's key, priority, tags and deferral from the columns chosen for them.
+//! Fills an item's key, priority, tags, deferral and group from the columns chosen for them.
 
 use std::borrow::Cow;
 
@@ -21,6 +21,7 @@ enum Purpose {
     Priority,
     Tags,
     Deferral,
+    Group,
 }
 
 pub struct Mapping {
@@ -45,6 +46,7 @@ impl Mapping {
             (Purpose::Priority, "--priority-column", options.priority_column.as_ref()),
             (Purpose::Tags, "--tags-column", options.tags_column.as_ref()),
             (Purpose::Deferral, "--defer-column", options.defer_column.as_ref()),
+            (Purpose::Group, "--group-column", options.group_column.as_ref()),
         ];
         let mut purposes = Vec::new();
         for (purpose, flag, name) in wanted {
@@ -120,6 +122,10 @@ impl Mapping {
             }
             Purpose::Tags => set_tags(item, text.split([';', ',', '\n']))?,
             Purpose::Deferral => item.defer = Some(self.calendar.read(text)?),
+            Purpose::Group => {
+                within("the group's length in bytes", text.len(), limits::KEY_BYTES)?;
+                item.flow.get_or_insert_default().group = Some(text.to_owned());
+            }
         }
         Ok(())
     }

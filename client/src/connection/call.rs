@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use botq_protocol::{Action, Lock, NewItem, Reply, Request, Settle, Span, Time};
+use botq_protocol::{
+    Action, Attachments, Conclusion, End, Lock, NewItem, Reply, Request, Settle, Span, Time,
+};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::time::Instant;
 
@@ -148,7 +150,8 @@ fn request_bytes(request: &Request) -> usize {
 fn item_bytes(item: &NewItem) -> usize {
     let headers = item.headers.iter().flat_map(|(name, value)| [name, value]);
     let texts = item.key.iter().chain(&item.status).chain(&item.tags).chain(headers);
-    ENTRY_BYTES + item.data.len() + text_bytes(texts)
+    let flow = item.flow.as_ref().map_or(0, |flow| ENTRY_BYTES + text_bytes(&flow.group));
+    ENTRY_BYTES + item.data.len() + text_bytes(texts) + flow
 }
 
 /// About how much of a request an action takes.
@@ -160,9 +163,32 @@ pub(crate) fn action_bytes(action: &Action) -> usize {
             let texts = update.status.iter().chain(update.tags.iter().flatten());
             (update.data.as_ref(), text_bytes(texts))
         }
+        Action::Attach(attachments) => (None, attachment_bytes(attachments)),
+        Action::Conclude(conclusion) => (None, conclusion_bytes(conclusion)),
         _ => (None, 0),
     };
     ENTRY_BYTES + data.map_or(0, |data| data.len()) + texts
+}
+
+fn conclusion_bytes(Conclusion { end, follow_ups, attachments }: &Conclusion) -> usize {
+    let (data, text) = match end {
+        End::Complete(done) | End::Finish(done) => (done.result.as_ref(), done.code.as_ref()),
+        End::Fail(failure) => (None, Some(&failure.reason)),
+        End::AskApproval(reason) | End::Manual(reason) => (None, Some(reason)),
+        End::Return(later) => (later.data.as_ref(), later.reason.as_ref()),
+        End::Defer(_) | End::Release => (None, None),
+    };
+    let children =
+        follow_ups.iter().map(|child| text_bytes(&child.queue) + item_bytes(&child.item));
+    let own = ENTRY_BYTES + data.map_or(0, |data| data.len()) + text_bytes(text);
+    own + children.sum::<usize>() + attachment_bytes(attachments)
+}
+
+fn attachment_bytes(Attachments { reports, signals, files }: &Attachments) -> usize {
+    let reports = reports.iter().map(|report| report.name.len() + text_bytes(&report.value));
+    let signals = signals.iter().map(|signal| signal.name.len() + text_bytes(&signal.message));
+    let files = files.iter().map(|file| file.name.len() + file.data.len());
+    reports.chain(signals).chain(files).map(|bytes| ENTRY_BYTES + bytes).sum()
 }
 
 fn text_bytes<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {

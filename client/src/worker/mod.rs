@@ -22,6 +22,7 @@ pub struct Worker {
     client: Client,
     lock: Lock,
     concurrency: usize,
+    prefetch: usize,
     drain: bool,
     shutdown: Option<BoxFuture<'static, ()>>,
     as_run: bool,
@@ -35,6 +36,7 @@ impl Worker {
             client,
             lock,
             concurrency: 1,
+            prefetch: 0,
             drain: false,
             shutdown: None,
             as_run: false,
@@ -48,10 +50,21 @@ impl Worker {
         self
     }
 
-    /// How many items are handled at a time; 1 by default. No more than this are ever locked.
+    /// How many items are handled at a time; 1 by default.
     pub fn concurrency(mut self, concurrency: usize) -> Self {
         self.concurrency = concurrency;
         self
+    }
+
+    /// How many further items are held ready; none by default. They are reservations, and each is
+    /// started as its handler is, so those that were only fetched lose no attempt in a crash.
+    pub fn prefetch(mut self, count: usize) -> Self {
+        (self.prefetch, self.lock.reserve) = (count, count > 0);
+        self
+    }
+
+    fn slots(&self) -> usize {
+        self.concurrency.saturating_add(self.prefetch)
     }
 
     /// Takes only items that match a tag filter, such as `urgent; -region:*`.

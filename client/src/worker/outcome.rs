@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 
 use botq_protocol::{
-    Action, Completion, CompletionKind, Failure, FailureKind, Receipt, When, limits,
+    Action, Attachments, Completion, CompletionKind, Conclusion, End, Failure, FailureKind, File,
+    FollowUp, NewItem, Receipt, Report, Return, Signal, When, limits,
 };
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -13,15 +14,19 @@ use serde::Serialize;
 
 use super::Item;
 
-/// A handler's verdict. `()`, a [`Completion`] and a [`Failure`] each turn into one.
+/// A handler's verdict. `()`, a [`Completion`], a [`Failure`], a [`Failed`] and an [`End`] each
+/// turn into one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
+    /// Completes the item, or its step.
     Complete(Completion),
     Fail(Failure),
     /// Puts the item off, without using an attempt.
     Defer(When),
     /// Gives the item back, without using an attempt.
     Release,
+    /// Any other end, or one with follow-ups or attachments. The methods make it.
+    Conclude(Box<Conclusion>),
     /// The handler has ended the lock itself, with this answer. The worker only counts it.
     Settled(Action, Receipt),
 }
@@ -44,6 +49,82 @@ impl Outcome {
 
     pub fn defer(until: impl Into<When>) -> Self {
         Self::Defer(until.into())
+    }
+
+    /// Completes the item as `ok`, with a result, and skips its further steps.
+    pub fn finish(result: impl Into<Bytes>) -> Self {
+        End::Finish(Completion { result: Some(result.into()), ..Completion::default() }).into()
+    }
+
+    /// Once a person has approved, the item comes again at the same step, with [`Item::approval`].
+    pub fn ask_approval(reason: impl Display) -> Self {
+        End::AskApproval(reason.to_string()).into()
+    }
+
+    /// Hands the item to a person.
+    pub fn manual(reason: impl Display) -> Self {
+        End::Manual(reason.to_string()).into()
+    }
+
+    /// Cancels the item as returned, and makes a successor that is deferred until then.
+    pub fn return_until(until: impl Into<When>, reason: impl Display) -> Self {
+        End::Return(Return { until: until.into(), reason: Some(reason.to_string()), data: None })
+            .into()
+    }
+
+    /// Adds a child to `queue`, which can be the item's own, exactly once.
+    #[must_use]
+    pub fn follow_up(self, queue: impl Into<String>, item: NewItem) -> Self {
+        self.with(|all| all.follow_ups.push(FollowUp { queue: Some(queue.into()), item }))
+    }
+
+    /// As [`Item::report`], in the outcome's own commit.
+    #[must_use]
+    pub fn report(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        let report = Report { name: name.into(), value: Some(value.into()) };
+        self.with(|all| all.attachments.reports.push(report))
+    }
+
+    /// As [`Item::signal`], in the outcome's own commit.
+    #[must_use]
+    pub fn signal(self, name: impl Into<String>, message: impl Into<String>) -> Self {
+        let signal = Signal { name: name.into(), message: Some(message.into()) };
+        self.with(|all| all.attachments.signals.push(signal))
+    }
+
+    /// As [`Item::file`], in the outcome's own commit.
+    #[must_use]
+    pub fn file(self, name: impl Into<String>, data: impl Into<Bytes>) -> Self {
+        self.with(|all| all.attachments.files.push(File { name: name.into(), data: data.into() }))
+    }
+
+    fn with(self, change: impl FnOnce(&mut Conclusion)) -> Self {
+        let mut conclusion = match self {
+            Self::Complete(completion) => bare(End::Complete(completion)),
+            Self::Fail(failure) => bare(End::Fail(failure)),
+            Self::Defer(until) => bare(End::Defer(until)),
+            Self::Release => bare(End::Release),
+            Self::Conclude(conclusion) => conclusion,
+            Self::Settled(..) => panic!("nothing can be added to an outcome that has been sent"),
+        };
+        change(&mut conclusion);
+        Self::Conclude(conclusion)
+    }
+}
+
+fn bare(end: End) -> Box<Conclusion> {
+    Box::new(Conclusion { end, follow_ups: Vec::new(), attachments: Attachments::default() })
+}
+
+impl From<End> for Outcome {
+    fn from(end: End) -> Self {
+        Self::Conclude(bare(end))
+    }
+}
+
+impl From<Failed> for Outcome {
+    fn from(Failed(failure): Failed) -> Self {
+        Self::Fail(failure)
     }
 }
 
@@ -72,6 +153,13 @@ impl From<Outcome> for Action {
             Outcome::Fail(failure) => Self::Fail(fit(failure)),
             Outcome::Defer(until) => Self::Defer(until),
             Outcome::Release => Self::Release,
+            Outcome::Conclude(conclusion) => {
+                let end = match conclusion.end {
+                    End::Fail(failure) => End::Fail(fit(failure)),
+                    end => end,
+                };
+                end.with(conclusion.follow_ups, conclusion.attachments)
+            }
             Outcome::Settled(action, _) => action,
         }
     }
@@ -117,6 +205,12 @@ pub(super) async fn of<T: Into<Outcome>>(
     handler: &impl AsyncFn(Item) -> Result<T, Failed>,
     item: Item,
 ) -> Outcome {
+    // Without the broker's word that the attempt has begun, the handler must not run.
+    if item.context.as_ref().is_some_and(|context| context.reserved)
+        && item.act(Action::Start).await.is_err()
+    {
+        return Outcome::Release;
+    }
     let handling = AssertUnwindSafe(async { handler(item).await.map(Into::into) });
     let result = handling.catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)));
     result.unwrap_or_else(|Failed(failure)| failure.into())

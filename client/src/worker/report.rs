@@ -7,7 +7,7 @@ use super::leases::is_lost;
 use super::{Failed, Outcome};
 use crate::{Client, Error, Result};
 
-/// What a worker did, counted by the broker's answers. A retried item counts once per attempt.
+/// What a worker did, counted by the broker's answers. An item counts once per attempt and step.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Summary {
     pub completed: u64,
@@ -46,7 +46,7 @@ pub(super) async fn send(
     for ((token, action), answer) in outcomes.into_iter().zip(answers) {
         report.answers.push(match answer {
             // The lock stands, as after a result that is too large; it must not be left to expire.
-            Err(error) if matches!(error.code(), Some(Code::Invalid | Code::LimitExceeded)) => {
+            Err(error) if error.code().is_some_and(|code| leaves_lock(&action, code)) => {
                 let Failed(failure) = Failed::system(format!("the outcome was refused: {error}"));
                 (Outcome::Fail(failure.clone()).into(), client.fail(token, failure).await)
             }
@@ -54,6 +54,17 @@ pub(super) async fn send(
         });
     }
     report
+}
+
+/// Whether a refusal may be the outcome's own fault. A follow-up's queue can be missing, barred or full.
+fn leaves_lock(action: &Action, code: Code) -> bool {
+    match code {
+        Code::Invalid | Code::LimitExceeded => true,
+        Code::UnknownQueue | Code::Forbidden | Code::Conflict | Code::DiskFull => {
+            matches!(action, Action::Conclude(_))
+        }
+        _ => false,
+    }
 }
 
 impl Summary {

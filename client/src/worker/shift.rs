@@ -1,7 +1,7 @@
 //! A worker from its start to its end.
 //!
-//! There are `concurrency` slots. Each is free, promised to a lock under way, or taken by an item
-//! until its outcome is answered, so the worker never holds an item that it cannot start.
+//! There are `concurrency` and `prefetch` slots. Each is free, promised to a lock under way, or taken
+//! by an item until its outcome is answered, so only a reservation ever waits for a handler.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -46,8 +46,10 @@ struct Shift {
     worker: Worker,
     leases: Leases,
     free: usize,
-    /// Locked, and about to be handled.
-    fetched: Vec<Item>,
+    /// Given to a handler, with no answer to their outcome yet.
+    under_way: usize,
+    /// Locked, and waiting for a handler.
+    fetched: VecDeque<Item>,
     /// Handled, and about to be reported.
     finished: VecDeque<(Token, Action)>,
     calls: FuturesUnordered<BoxFuture<'static, Event>>,
@@ -72,8 +74,11 @@ pub(super) async fn work<F: Future<Output = Outcome>>(
     let mut told_to_stop = false;
     let mut stops = stops.fuse();
     loop {
-        for item in shift.fetched.drain(..) {
+        while shift.has_room()
+            && let Some(item) = shift.fetched.pop_front()
+        {
             let token = item.token;
+            shift.under_way += 1;
             running.push(handle(item).map(move |outcome| (token, outcome)));
         }
         shift.make_calls();
@@ -110,9 +115,10 @@ impl Shift {
     fn new(worker: Worker) -> Self {
         Self {
             leases: Leases::new(worker.client.clone(), worker.lock.lease.unwrap_or(DEFAULT_LEASE)),
-            free: worker.concurrency,
+            free: worker.slots(),
+            under_way: 0,
             worker,
-            fetched: Vec::new(),
+            fetched: VecDeque::new(),
             finished: VecDeque::new(),
             calls: FuturesUnordered::new(),
             fetch: None,
@@ -126,6 +132,16 @@ impl Shift {
     fn stop(&mut self) {
         self.stopping = true;
         self.fetch.iter().for_each(|fetch| fetch.stop.cancel());
+        for item in self.fetched.drain(..) {
+            self.leases.forget(item.token);
+            self.finished.push_back((item.token, Action::Release));
+        }
+    }
+
+    /// An item whose outcome is unanswered still counts, so that the next cannot take it along in a
+    /// crash.
+    fn has_room(&self) -> bool {
+        self.under_way < self.worker.concurrency
     }
 
     fn give_up(&mut self, error: Error) {
@@ -137,6 +153,7 @@ impl Shift {
         self.leases.forget(token);
         if let Outcome::Settled(action, receipt) = outcome {
             self.free += 1;
+            self.under_way = self.under_way.saturating_sub(1);
             return self.summary.count(&action, Ok(receipt));
         }
         self.finished.push_back((token, outcome.into()));
@@ -161,7 +178,7 @@ impl Shift {
     }
 
     fn is_all(&self, slots: usize) -> bool {
-        slots == self.worker.concurrency
+        slots == self.worker.slots()
     }
 
     fn lock(&self, slots: usize) -> Lock {
@@ -213,6 +230,8 @@ impl Shift {
             }
             Event::Reported(Report { answers, next }) => {
                 self.free += answers.len();
+                // While stopping, some answers are for items that no handler had.
+                self.under_way = self.under_way.saturating_sub(answers.len());
                 for (action, answer) in answers {
                     if let Err(error) = self.summary.count(&action, answer) {
                         self.give_up(error);
@@ -248,7 +267,7 @@ impl Shift {
             } else {
                 let (client, lost) = (self.worker.client.clone(), self.leases.keep(&locked));
                 let run = self.worker.run.clone();
-                self.fetched.push(Item { queue: queue.clone(), run, locked, client, lost });
+                self.fetched.push_back(Item { queue: queue.clone(), run, locked, client, lost });
             }
         }
     }

@@ -22,6 +22,7 @@ super::arguments! {
         pub priority_column: Option<String>,
         pub tags_column: Option<String>,
         pub defer_column: Option<String>,
+        pub group_column: Option<String>,
         /// A sheet's name, or its position from 1.
         pub sheet: Option<String>,
         /// The row that names the columns, from 1, or 0 if none does.
@@ -51,7 +52,8 @@ impl ImportOptions {
     pub fn size(&self) -> usize {
         let columns =
             [&self.key_column, &self.priority_column, &self.tags_column, &self.defer_column];
-        let others = [&self.sheet, &self.delimiter, &self.encoding, &self.time_zone];
+        let others =
+            [&self.group_column, &self.sheet, &self.delimiter, &self.encoding, &self.time_zone];
         columns.into_iter().chain(others).flatten().map(String::len).sum()
     }
 }

@@ -44,7 +44,8 @@ impl Target {
             let items = count(foreseen.changed, "item");
             let files =
                 files(&foreseen).map(|files| format!(", and delete {files}")).unwrap_or_default();
-            confirm.ask(&format!("{verb} {items} of queue {}{files}", selection.queue))?;
+            let (verb, queue) = (imperative(verb), &selection.queue);
+            confirm.ask(&format!("{verb} {items} of queue {queue}{files}"))?;
         }
         let report = call(confirm.dry_run).await?;
         admin.output.object(&report, render)?;
@@ -66,20 +67,36 @@ fn files(report: &ActionReport) -> Option<String> {
     }
 }
 
+fn imperative(verb: Verb) -> &'static str {
+    match verb {
+        Verb::Verdict => "judge",
+        Verb::Manual => "hand over",
+        verb => verb.into(),
+    }
+}
+
+/// The first few of `total`.
+fn some_ids(ids: &[u64], total: u64) -> String {
+    let ids: Vec<_> = ids.iter().take(20).map(u64::to_string).collect();
+    format!("{}{}", ids.join(", "), if total > ids.len() as u64 { ", ..." } else { "" })
+}
+
 fn render(report: &ActionReport) -> String {
     let done = match report.action {
-        verb if report.dry_run => format!("would {verb}"),
+        verb if report.dry_run => format!("would {}", imperative(verb)),
         Verb::Defer => "deferred".into(),
         Verb::Cancel => "cancelled".into(),
         Verb::Retry => "retried".into(),
         Verb::Drop => "dropped".into(),
-        verb => format!("{}ed", verb.to_string().trim_end_matches('e')),
+        Verb::Manual => "handed over".into(),
+        verb => format!("{}ed", imperative(verb).trim_end_matches('e')),
     };
     let mut text = format!("{done} {}", count(report.changed, "item"));
     if report.changed > 0 {
-        let ids: Vec<_> = report.changed_ids.iter().take(20).map(u64::to_string).collect();
-        let more = if report.changed > ids.len() as u64 { ", ..." } else { "" };
-        text += &format!(": {}{more}", ids.join(", "));
+        text += &format!(": {}", some_ids(&report.changed_ids, report.changed));
+    }
+    if !report.added_ids.is_empty() {
+        text += &format!("\nadded as: {}", some_ids(&report.added_ids, report.changed));
     }
     if let Some(files) = files(report) {
         text += &format!("\n{} {files}", if report.dry_run { "would delete" } else { "deleted" });

@@ -1,5 +1,7 @@
 //! Each action's own flags.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use botq_protocol::admin::*;
 use botq_protocol::json::Raw;
@@ -7,7 +9,7 @@ use botq_protocol::{Priority, When, json};
 
 use super::act::Target;
 use super::add::{checked_json, read_data};
-use crate::admin::Admin;
+use crate::admin::{Admin, name_and_value};
 
 macro_rules! verbs {
     ($($(#[$meta:meta])* $verb:ident { $($(#[$flag:meta])* $field:ident: $type:ty,)* } => $action:expr;)*) => {$(
@@ -30,6 +32,14 @@ macro_rules! verbs {
 
 fn raw(text: Option<String>) -> Result<Option<Raw>> {
     Ok(text.map(serde_json::value::RawValue::from_string).transpose()?)
+}
+
+/// The fields `data` and `data_base64`.
+fn new_data(text: Option<String>, file: Option<PathBuf>) -> Result<(Option<Raw>, Option<String>)> {
+    match file {
+        Some(path) => Ok(json::embed(&read_data(&path)?)),
+        None => Ok((raw(text)?, None)),
+    }
 }
 
 /// Frees `--reason` for the reason that the action gives.
@@ -62,7 +72,64 @@ verbs! {
 
     Cancel {} => CancelItems::default();
 
-    Retry {} => RetryItems::default();
+    Retry {
+        /// The step to go on at; `first` forgets earlier results and any approval [default: failed]
+        #[arg(long, value_name = "failed|first")]
+        from: Option<RetryFrom>,
+        /// Take this report from the items, and from the statistics. Can be repeated
+        #[arg(long = "reset-report", value_name = "NAME")]
+        reset_reports: Vec<String>,
+    } => RetryItems { from, reset_reports, ..Default::default() };
+
+    Approve {} => ApproveItems::default();
+
+    #[command(mut_arg("reason", as_last_reason))]
+    Reject {
+        /// Why the items are dropped
+        #[arg(long = "reason", value_name = "TEXT")]
+        why: Option<String>,
+    } => RejectItems { reason: why, ..Default::default() };
+
+    #[command(mut_arg("reason", as_last_reason))]
+    Verdict {
+        /// `right` completes the items, and `wrong` fails them
+        #[arg(long, value_name = "right|wrong")]
+        verdict: SampleVerdict,
+        /// What is wrong
+        #[arg(long = "reason", value_name = "TEXT")]
+        why: Option<String>,
+    } => JudgeItems { verdict: Some(verdict), reason: why, ..Default::default() };
+
+    #[command(mut_arg("reason", as_last_reason))]
+    Manual {
+        /// What a person is to do
+        #[arg(long = "reason", value_name = "TEXT")]
+        why: Option<String>,
+    } => HandOverItems { reason: why, ..Default::default() };
+
+    Pass {
+        /// The step's result
+        #[arg(long, value_name = "JSON", value_parser = checked_json, allow_negative_numbers = true)]
+        result: Option<String>,
+    } => PassItems { result: raw(result)?, ..Default::default() };
+
+    Reprocess {
+        /// Another key, for one item; '' leaves the key out
+        #[arg(long, value_name = "KEY")]
+        set_key: Option<String>,
+        /// Other data
+        #[arg(long, alias = "data", value_name = "JSON", value_parser = checked_json, allow_negative_numbers = true)]
+        set_data: Option<String>,
+        /// A file with other data, which can be any bytes; - is stdin
+        #[arg(long, alias = "data-file", value_name = "FILE", conflicts_with = "set_data")]
+        set_data_file: Option<PathBuf>,
+        /// Replaces all headers. Can be repeated
+        #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+        set_header: Option<Vec<(String, String)>>,
+    } => {
+        let (data, data_base64) = new_data(set_data, set_data_file)?;
+        ReprocessItems { key: set_key, data, data_base64, headers: set_header, ..Default::default() }
+    };
 
     Resolve {
         /// The items' result
@@ -93,7 +160,7 @@ verbs! {
         set_data: Option<String>,
         /// A file with the new data, which can be any bytes; - is stdin
         #[arg(long, alias = "data-file", value_name = "FILE", conflicts_with = "set_data")]
-        set_data_file: Option<std::path::PathBuf>,
+        set_data_file: Option<PathBuf>,
         /// A new result
         #[arg(long, alias = "result", value_name = "JSON", value_parser = checked_json, allow_negative_numbers = true)]
         set_result: Option<String>,
@@ -101,10 +168,7 @@ verbs! {
         #[arg(long, alias = "attempts-left", value_name = "COUNT")]
         set_attempts_left: Option<u32>,
     } => {
-        let (data, data_base64) = match set_data_file {
-            Some(path) => json::embed(&read_data(&path)?),
-            None => (raw(set_data)?, None),
-        };
+        let (data, data_base64) = new_data(set_data, set_data_file)?;
         EditItems {
             key: set_key,
             status: set_status,

@@ -3,7 +3,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use botq_protocol::{Added, NewItem, Priority, When, limits};
+use botq_protocol::{Added, Flow, NewItem, Priority, When, limits};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -41,6 +41,15 @@ pub struct Add {
     /// Only a bot whose token holds this label gets it
     #[arg(long)]
     label: Option<String>,
+    /// Items of one group run one at a time, in order
+    #[arg(long)]
+    group: Option<String>,
+    /// Mark it late if it is unfinished at this time, or after this span
+    #[arg(long, value_name = "WHEN")]
+    due: Option<When>,
+    /// Cancel it if it is unworked at this time, or after this span
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<When>,
     /// The number of an open batch that it joins
     #[arg(long)]
     batch: Option<u32>,
@@ -59,13 +68,17 @@ impl Add {
             defer,
             status,
             label,
+            group,
+            due,
+            expires,
             batch,
         } = self;
         let data = match data_file {
             Some(path) => read_data(&path)?.into(),
             None => data.unwrap_or_default().into(),
         };
-        let item = NewItem { data, key, tags, headers, priority, defer, status, label, flow: None };
+        let flow = Flow { group, due, expires }.boxed();
+        let item = NewItem { data, key, tags, headers, priority, defer, status, label, flow };
         let added = match batch {
             Some(batch) => admin.client.add_to_batch(&queue, batch, vec![item]).await?.remove(0),
             None => admin.client.add(&queue, item).await?,

@@ -33,6 +33,9 @@ flags! {
     /// The column that says until when an item is held back
     #[arg(long, value_name = "NAME")]
     defer_column: Option<String>,
+    /// The column that holds the group, whose items run one at a time in the file's order
+    #[arg(long, value_name = "NAME")]
+    group_column: Option<String>,
     /// dmy or mdy, for slashed dates in the deferral column
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,

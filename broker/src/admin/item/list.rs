@@ -58,7 +58,7 @@ impl List {
             (self.scope.queue.is_none(), ("queue", |item| optional(item.queue.as_ref()))),
             (true, ("id", |item| item.id.to_string())),
             (true, ("key", |item| shorten(item.key.as_deref().unwrap_or_default(), 40))),
-            (of_item, ("state", describe_state)),
+            (of_item, ("state", state_and_step)),
             (of_attempt, ("state", |item| item.state.to_string())),
             (self.positions, ("position", |item| optional(item.position))),
             (of_item, ("priority", |item| item.priority.to_string())),
@@ -75,11 +75,19 @@ impl List {
     }
 }
 
+fn state_and_step(item: &ItemInfo) -> String {
+    let step = item.step.as_ref().filter(|_| item.state != State::Completed);
+    describe_state(item) + &optional(step.map(|step| format!(" at {step}")))
+}
+
 fn outcome(item: &ItemInfo) -> String {
     optional(item.history.first().and_then(|attempt| attempt.outcome.as_ref()))
 }
 
 fn reason(item: &ItemInfo) -> String {
+    if let Some(reason) = item.review_reason.as_ref().filter(|_| item.history.is_empty()) {
+        return shorten(reason, 60);
+    }
     let is_outdated = item.state == State::Completed && item.history.is_empty();
     let failure = item.last_failure.as_ref().filter(|_| !is_outdated);
     // Programs end their error output with the line that matters.

@@ -3,6 +3,7 @@ mod actions;
 mod add;
 mod count;
 mod export;
+mod file;
 mod import;
 mod import_options;
 mod list;
@@ -24,8 +25,10 @@ super::commands! {
     List(list::List),
     /// Count the items that match the filters
     Count(count::Count),
-    /// Show an item, with its result and history
+    /// Show an item, with its result, steps, relatives, files and history
     Show(show::Show),
+    /// Fetch a file that a bot attached to an item
+    File(file::File),
     /// Take locks away: the items are pending again, and use no attempt
     Unlock(actions::Unlock),
     /// Take locks away, and fail the items
@@ -38,7 +41,19 @@ super::commands! {
     Cancel(actions::Cancel),
     /// Give failed items one more attempt: all of the selection, or none
     Retry(actions::Retry),
-    /// Complete failed and dropped items by hand
+    /// Take the step of failed, interrupted and manual items as done
+    Pass(actions::Pass),
+    /// Let items that wait for approval go on
+    Approve(actions::Approve),
+    /// Drop items that wait for approval
+    Reject(actions::Reject),
+    /// Judge sampled items as right or wrong
+    Verdict(actions::Verdict),
+    /// Move failed items to review, as manual work
+    Manual(actions::Manual),
+    /// Run failed items again as new items, unchanged or edited
+    Reprocess(actions::Reprocess),
+    /// Complete failed, dropped, interrupted and manual items by hand
     Resolve(actions::Resolve),
     /// Give up failed items for good
     Drop(actions::Drop),
@@ -54,6 +69,9 @@ super::commands! {
 fn describe_state(item: &ItemInfo) -> String {
     match &item.kind {
         _ if item.by_hand => format!("{} (by hand)", item.state),
+        _ if item.reserved => format!("{} (reserved)", item.state),
+        _ if item.returned => format!("{} (returned)", item.state),
+        _ if item.expired => format!("{} (expired)", item.state),
         Some(kind) => format!("{} ({kind})", item.state),
         None => item.state.to_string(),
     }

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use botq_protocol::admin::{GetQueue, QueueInfo, Stopped};
+use botq_protocol::admin::{GetQueue, QueueInfo, ReprocessCounts, Stopped};
 
 use super::list::oldest_pending;
 use super::{describe_state, settings};
@@ -20,11 +20,17 @@ impl Show {
 }
 
 fn render(queue: &QueueInfo) -> String {
+    let ReprocessCounts { failed, reprocessed, unresolved } = queue.reprocessing;
+    let originals = (reprocessed > 0).then(|| {
+        format!("{failed}, of which {reprocessed} reprocessed and {unresolved} unresolved")
+    });
     let mut text = fields([
         ("name", queue.name.clone()),
         ("state", describe_state(queue)),
         ("stopped", optional(queue.stopped.as_ref().map(describe_stop))),
         ("items", describe_counts(&queue.counts)),
+        ("failed originals", optional(originals)),
+        ("follow-ups on their way", optional(Some(queue.follow_ups_waiting).filter(|&n| n > 0))),
         ("oldest pending", oldest_pending(queue)),
         ("next due", optional(queue.next_due)),
         ("waiting locks", queue.waiting_locks.to_string()),

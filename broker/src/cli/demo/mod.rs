@@ -1,5 +1,7 @@
 //! `botq demo`: something to look at and to try commands on.
 
+#[path = "../../../../client/examples/invoices/process.rs"]
+mod invoices;
 mod office;
 
 use std::io::{self, IsTerminal};
@@ -59,7 +61,8 @@ async fn perform(running: &Running, folder: &TempDir, output: Output) -> Result<
     let admin = Client::connect(admin).await?;
     office::furnish(&admin).await?;
     note(format!(
-        "Bots are working on `invoices`, `emails` and `payments`; `reports` waits for you.\n\
+        "Bots are working on `invoices`, `emails` and `ledger`; `reports` waits for you,\n\
+         and large invoices for your approval.\n\
          Try, in another terminal:\n{}  \
          botq admin item list invoices --state failed\n  \
          botq admin item show invoices 1\n  \

@@ -1,4 +1,4 @@
-//! The demo's made-up work: invoices to book, emails about them, payments to a bank that is down now
+//! The demo's made-up work: invoices to pay, emails about them, entries for a ledger that is down now
 //! and then, and reports that nobody writes.
 
 use std::ops::Range;
@@ -9,25 +9,19 @@ use botq_client::{Client, Config, Failed, Item, Outcome};
 use botq_protocol::admin::CreateQueue;
 use botq_protocol::{Code, NewItem, Priority, Span};
 use rand::{random_bool, random_range};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use super::invoices::{self, Invoice};
 
 /// Enough to show a backlog being worked off, and every kind of outcome soon.
 const FIRST_INVOICES: u64 = 120;
 
-#[derive(Serialize, Deserialize)]
-struct Invoice {
-    number: u64,
-    supplier: String,
-    amount: String,
-}
-
 /// Makes the queues, and their first items.
 pub async fn furnish(admin: &Client) -> Result<()> {
+    admin.call(CreateQueue { queue: "invoices".into(), settings: invoices::settings()? }).await?;
     for (queue, description, mut settings) in [
-        ("invoices", "Supplier invoices to book", json!({"columns": ["supplier", "amount"]})),
         ("emails", "Confirmations to send", json!({})),
-        ("payments", "Transfers to the bank", json!({"stop_on_streak": 5, "reopen_after": "20s"})),
+        ("ledger", "Payments to book", json!({"stop_on_streak": 5, "reopen_after": "20s"})),
         ("reports", "Has no bot; work it yourself", json!({})),
     ] {
         (settings["description"], settings["backoff"]) = (description.into(), "3s".into());
@@ -44,19 +38,21 @@ pub async fn furnish(admin: &Client) -> Result<()> {
 /// Runs the bots until it is dropped.
 pub async fn run(config: &Config) -> Result<()> {
     let connect = async |name: &str| Client::connect(config.clone().bot(name)).await;
-    let (inbox, booker, mailer, payer) =
-        tokio::try_join!(connect("inbox"), connect("booker"), connect("mailer"), connect("payer"))?;
+    let (inbox, mailer, booker) =
+        tokio::try_join!(connect("inbox"), connect("mailer"), connect("booker"))?;
     let work = |client: &Client, queue| client.worker(queue).shutdown(std::future::pending());
-    let booking =
-        work(&booker, "invoices").concurrency(4).run(async |item| book(&booker, item).await);
+    let clerk = async |name: &str| -> Result<_> {
+        Ok(work(&connect(name).await?, "invoices").concurrency(3).run(handle_invoice).await?)
+    };
     let mailing = work(&mailer, "emails").run(mail);
     let start = Instant::now();
-    let paying = work(&payer, "payments").run(async |_| pay(start).await);
+    let booking = work(&booker, "ledger").run(async |_| book(start).await);
     tokio::try_join!(
         until_deleted(receive(&inbox)),
-        until_deleted(async { Ok(booking.await?) }),
+        until_deleted(clerk("clerk-1")),
+        until_deleted(clerk("clerk-2")),
         until_deleted(async { Ok(mailing.await?) }),
-        until_deleted(async { Ok(paying.await?) }),
+        until_deleted(async { Ok(booking.await?) }),
     )?;
     Ok(())
 }
@@ -73,8 +69,9 @@ async fn until_deleted<T>(bot: impl Future<Output = Result<T>>) -> Result<()> {
 fn invoice(number: u64) -> Result<NewItem> {
     let supplier = format!("S-{}", random_range(1001..1040));
     let amount = format!("{}.{:02}", random_range(20..5000), random_range(0..100));
-    let item =
-        NewItem::json(&Invoice { number, supplier, amount })?.key(format!("INV-{number:05}"));
+    let order = (number % 23 != 5).then(|| format!("PO-{number:05}"));
+    let item = NewItem::json(&Invoice { number, supplier, amount, order })?
+        .key(format!("INV-{number:05}"));
     let item = item.tag(if random_bool(0.7) { "region:eu" } else { "region:us" });
     Ok(if random_bool(0.1) { item.tag("urgent").priority(Priority::High) } else { item })
 }
@@ -88,26 +85,22 @@ async fn receive(client: &Client) -> Result<()> {
     Ok(())
 }
 
-async fn book(client: &Client, item: Item) -> Result<Outcome, Failed> {
-    let Invoice { number, supplier, .. } = item.json()?;
-    take_a_while(200..800).await;
-    if number % 23 == 5 {
-        return Err(Failed::business(format!("supplier {supplier} has no purchase order for it")));
+/// The example's process, with a life's mishaps.
+async fn handle_invoice(item: Item) -> Result<Outcome, Failed> {
+    take_a_while(100..300).await;
+    if item.step() == Some("read") && random_bool(0.12) {
+        return Err(Failed::system("the scanner did not answer in time"));
     }
-    if random_bool(0.12) {
-        return Err(Failed::system("the ledger did not answer in time"));
-    }
-    // The key keeps a repeated attempt from sending a second email.
-    let email = NewItem::json(&json!({"to": supplier, "invoice": number}))?;
-    client.add("emails", email.key(number.to_string())).await?;
-    if number % 4 == 0 {
-        client
-            .add("payments", NewItem::new(item.data.clone()).key(format!("PAY-{number:05}")))
-            .await?;
-    }
-    Ok(match number % 11 {
-        3 => Outcome::warning(r#"{"note": "booked without a VAT number"}"#),
-        _ => Outcome::json(&json!({"entry": format!("L-{number:05}")}))?,
+    let outcome = invoices::handle(&item, async |payment| match random_bool(0.02) {
+        true => Err(Failed::system("the bank hung up before it confirmed the transfer")),
+        false => Ok(format!("T-{:05}", payment.invoice)),
+    });
+    let outcome = outcome.await?;
+    Ok(match item.step() {
+        Some("pay") if item.id.is_multiple_of(4) => {
+            outcome.follow_up("ledger", NewItem::new(item.data.clone()))
+        }
+        _ => outcome,
     })
 }
 
@@ -116,11 +109,11 @@ async fn mail(_: Item) -> Result<Outcome, Failed> {
     Ok(if random_bool(0.05) { Outcome::defer(Span::seconds(15)) } else { ().into() })
 }
 
-/// The bank is down for one minute in four, which trips the queue's emergency stop.
-async fn pay(start: Instant) -> Result<Outcome, Failed> {
+/// The ledger is down for one minute in four, which trips the queue's emergency stop.
+async fn book(start: Instant) -> Result<Outcome, Failed> {
     take_a_while(100..500).await;
     if start.elapsed().as_secs() / 60 % 4 == 1 {
-        return Err(Failed::system("the bank answered 503 Service Unavailable"));
+        return Err(Failed::system("the ledger answered 503 Service Unavailable"));
     }
     Ok(().into())
 }

@@ -1,20 +1,24 @@
 //! What a program is told about its item, beside the data.
 
-use botq_protocol::{LockedItem, json};
+use botq_client::Item;
+use botq_protocol::json;
+
+use crate::http::EarlierJson;
 
 /// The most that the system takes in one variable, less room for its name.
 const VALUE_BYTES: usize = if cfg!(windows) { 32_000 } else { 131_000 };
 
 /// `None` removes a variable, so that a value from the worker's own surroundings is not taken for
 /// the item's.
-pub type Variables = [(&'static str, Option<String>); 10];
+pub type Variables = [(&'static str, Option<String>); 14];
 
-pub fn variables(queue: &str, item: &LockedItem, warn: impl Fn(&str)) -> Variables {
+pub fn variables(item: &Item, warn: impl Fn(&str)) -> Variables {
     let mut headers = Vec::new();
     json::headers::serialize(&item.headers, &mut serde_json::Serializer::new(&mut headers))
         .expect("text can be written as JSON");
+    let earlier: Vec<_> = item.earlier().iter().cloned().map(EarlierJson::from).collect();
     [
-        ("BOTQ_QUEUE", Some(queue.to_string())),
+        ("BOTQ_QUEUE", Some(item.queue.clone())),
         ("BOTQ_ID", Some(item.id.to_string())),
         ("BOTQ_KEY", item.key.clone()),
         ("BOTQ_ATTEMPT", Some(item.attempt.to_string())),
@@ -23,6 +27,10 @@ pub fn variables(queue: &str, item: &LockedItem, warn: impl Fn(&str)) -> Variabl
         ("BOTQ_TAGS", serde_json::to_string(&item.tags).ok()),
         ("BOTQ_HEADERS", String::from_utf8(headers).ok()),
         ("BOTQ_LAST_FAILURE", item.last_failure.as_ref().map(|failure| failure.reason.clone())),
+        ("BOTQ_STEP", item.step().map(String::from)),
+        ("BOTQ_EARLIER", item.step().and_then(|_| serde_json::to_string(&earlier).ok())),
+        ("BOTQ_APPROVED_BY", item.approval().map(|approval| approval.by.clone())),
+        ("BOTQ_GROUP", item.group().map(String::from)),
         ("BOTQ_LOCK_TOKEN", Some(item.token.to_string())),
     ]
     .map(|(name, value)| (name, value.and_then(|value| fit(name, value, &warn))))

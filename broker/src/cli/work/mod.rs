@@ -28,9 +28,10 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 
 const AFTER_HELP: &str = "\
 The program gets the item's data on stdin, and the rest in BOTQ_QUEUE, BOTQ_ID, BOTQ_KEY,
-BOTQ_ATTEMPT, BOTQ_PRIORITY, BOTQ_STATUS, BOTQ_TAGS, BOTQ_HEADERS, BOTQ_LAST_FAILURE and
-BOTQ_LOCK_TOKEN. Exit code 0 completes the item, with stdout as its result. Code 65 fails it for
-good, and any other has it retried; the end of stderr is the reason.";
+BOTQ_ATTEMPT, BOTQ_PRIORITY, BOTQ_STATUS, BOTQ_TAGS, BOTQ_HEADERS, BOTQ_LAST_FAILURE, BOTQ_STEP,
+BOTQ_EARLIER, BOTQ_APPROVED_BY, BOTQ_GROUP and BOTQ_LOCK_TOKEN. Exit code 0 completes the item or
+its step, with stdout as the result. Code 65 fails it for good, and any other has it retried; the
+end of stderr is the reason.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
@@ -42,6 +43,12 @@ pub struct Work {
     /// How many programs run at a time
     #[arg(long, value_name = "N", default_value = "1")]
     concurrency: NonZeroUsize,
+    /// How many further items are held ready. They use no attempt until their programs start
+    #[arg(long, value_name = "N", default_value = "0")]
+    prefetch: usize,
+    /// Take only items at this step. Can be repeated
+    #[arg(long = "step", value_name = "STEP", value_delimiter = ',')]
+    steps: Vec<String>,
     /// Take only items whose tags fit a filter, such as 'urgent; -region:*'
     #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
     tags: Option<String>,
@@ -77,12 +84,14 @@ impl Work {
         let mut worker = client
             .worker(&self.queue)
             .concurrency(self.concurrency.get())
+            .prefetch(self.prefetch)
             .lease(self.lease)
             .drain(self.drain)
             .shutdown(handler.stop.clone().cancelled_owned());
         if let Some(filter) = self.tags {
             worker = worker.tags(filter);
         }
+        worker = self.steps.into_iter().fold(worker, |worker, step| worker.step(step));
         let second_signal = async {
             signals.next().await;
             handler.say("Stopping when the running items are done. Signal again to end them now.");
@@ -133,9 +142,7 @@ impl Handler {
         let mut command = tokio::process::Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         let run = (RUN_VARIABLE, item.run.as_ref().map(|run| run.id().to_string()));
-        for (name, value) in
-            environment::variables(&item.queue, &item, tell).into_iter().chain([run])
-        {
+        for (name, value) in environment::variables(&item, tell).into_iter().chain([run]) {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),

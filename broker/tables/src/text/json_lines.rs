@@ -61,8 +61,10 @@ fn trim(line: &str) -> &str {
 
 /// The fields of the first lines, and of as many more as it takes to find those that options name.
 fn find_columns(mut stream: Stream, options: &ImportOptions) -> Result<Vec<String>> {
-    let ImportOptions { key_column, priority_column, tags_column, defer_column, .. } = options;
-    let named = [key_column, priority_column, tags_column, defer_column];
+    let ImportOptions {
+        key_column, priority_column, tags_column, defer_column, group_column, ..
+    } = options;
+    let named = [key_column, priority_column, tags_column, defer_column, group_column];
     let mut missing: Vec<&String> = named.into_iter().flatten().collect();
     let (mut columns, mut seen) = (Vec::new(), HashSet::new());
     let (mut line, mut objects, mut bytes) = (Vec::new(), 0, 0);
