@@ -65,10 +65,11 @@ impl EventType {
             ChainCut => &["event", "depth"],
             MonitorRaised => &["kind", "bot", "code", "message"],
             MonitorCleared => &["kind", "bot", "code", "message", "seconds"],
-            ItemLate | ItemExpired | ItemSignal | ApprovalAsked | FollowUpRefused | Custom
-            | RemoteCommand => {
-                return None;
-            }
+            ItemLate | ItemExpired => &[],
+            ItemSignal => &["name", "bot"],
+            ApprovalAsked => &["approvers", "step", "answer_by"],
+            FollowUpRefused => &["message"],
+            Custom | RemoteCommand => return None,
         })
     }
 }

@@ -28,8 +28,8 @@ async fn a_handler_steers_items_through_steps_with_earlier_results_at_hand() {
     });
     let expected = Summary {
         completed: 8,
-        handed_over: 1,
-        returned: 1,
+        review: 1,
+        deferred: 1,
         retried: 2,
         failed: 1,
         ..Summary::default()

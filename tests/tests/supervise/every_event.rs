@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use botq_client::Outcome;
 use botq_protocol::admin::*;
 use botq_protocol::{Action, FailureKind, Lock, NewItem, Span};
 use botq_tests::{Setup, eventually};
@@ -11,15 +12,6 @@ use crate::caller::Caller;
 use crate::node_actions::{request, start_agent};
 use crate::scene::{Scene, failure};
 use crate::smtp::{Mail, Smtp};
-
-/// Nothing in the broker writes these.
-const WITHOUT_WRITER: [EventType; 5] = [
-    EventType::ItemLate,
-    EventType::ItemExpired,
-    EventType::ItemSignal,
-    EventType::ApprovalAsked,
-    EventType::FollowUpRefused,
-];
 
 async fn run_all(scene: &Scene, commands: &[&str]) {
     for command in commands {
@@ -65,6 +57,29 @@ async fn queues(scene: &Scene) {
     let close = json!({"queue": "w", "batch": batch, "state": "closed"});
     scene.admin.call(serde_json::from_value::<SetBatchState>(close).unwrap()).await.unwrap();
     run_all(scene, &["queue delete w --force --yes"]).await;
+}
+
+async fn steps(scene: &Scene) {
+    let settings = json!({
+        "steps": ["pay"],
+        "approvers": ["owner", "boss@example.com"],
+        "approval_timeout": "1h",
+        "schema": {"type": "number"},
+    });
+    scene.broker.create_queue("s", settings).await;
+    let asking =
+        Outcome::ask_approval("large").signal("odd", "").follow_up("s", NewItem::new("{}"));
+    scene.work("s", NewItem::new("1").due(Span::millis(1)), asking.into()).await;
+    scene.admin.add("s", NewItem::new("2").expires(Span::millis(1))).await.unwrap();
+    scene.wait_for("item_late,item_expired", 2).await;
+    for to in ["owner@example.com", "boss@example.com"] {
+        let is_it = |mail: &Mail| {
+            mail.header("Subject") == Some("[botq] item 1 of queue s needs approval")
+                && mail.to.contains(to)
+                && mail.body.contains("/console/queues/s/items/1")
+        };
+        eventually(to, async || scene.smtp.mails().iter().any(is_it)).await;
+    }
 }
 
 async fn runs_and_nodes(scene: &Scene) {
@@ -137,6 +152,7 @@ async fn every_type_of_event_is_written_with_the_details_that_rules_may_name() {
     let mut scene = Scene::with(setup, Smtp::start(false).await, |settings| settings).await;
     access(&scene).await;
     queues(&scene).await;
+    steps(&scene).await;
     runs_and_nodes(&scene).await;
     monitors(&scene).await;
     rules(&scene).await;
@@ -152,13 +168,13 @@ async fn every_type_of_event_is_written_with_the_details_that_rules_may_name() {
             |name: &String| event.kind.details().is_none_or(|all| all.contains(&&**name));
         assert!(event.details.keys().all(is_known), "`EventType::details` lacks one of {event:?}");
     }
-    assert_eq!(unseen, WITHOUT_WRITER.into());
+    assert_eq!(unseen, BTreeSet::new());
 }
 
 #[test]
 fn the_manual_has_every_type_with_its_details() {
     let manual = include_str!("../../../docs/events.md");
-    for kind in EventType::ALL.iter().filter(|kind| !WITHOUT_WRITER.contains(kind)) {
+    for kind in EventType::ALL {
         let is_its =
             |row: &&str| row.split('|').nth(1).is_some_and(|it| it.contains(&format!("`{kind}`")));
         let row = manual.lines().find(is_its).unwrap_or_else(|| panic!("no row for {kind}"));
