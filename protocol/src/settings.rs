@@ -1,3 +1,5 @@
+#![allow(clippy::enum_variant_names, reason = "a cause of a stop is named as its setting")]
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
