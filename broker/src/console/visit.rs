@@ -4,17 +4,17 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::extract::{RawPathParams, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{Html, IntoResponse, Redirect};
+use axum::http::{HeaderMap, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use botq_engine::RequestId;
-use botq_protocol::admin::{Identity, Operation, Reach};
+use botq_protocol::admin::{Identity, Operation, Reach, Role};
 use botq_protocol::{Code, Refusal};
 use jiff::tz::TimeZone;
 use maud::html;
 
 use super::kit::{Link, Page, Tone, notice};
-use super::session;
+use super::{pages, session};
 use crate::http::Refused;
 use crate::service::{Caller, Envelope, Perform, Service};
 
@@ -32,21 +32,35 @@ pub struct Visit {
     pub time_zone: Option<String>,
 }
 
-/// The route to a page. Without a session it leads to the sign-in, and a refusal is shown instead.
+/// The route to a page.
 pub fn page<F>(show: fn(Visit) -> F) -> MethodRouter<Arc<Service>>
 where
     F: Future<Output = Result<Page, Refusal>> + Send + 'static,
+{
+    route(move |visit: Visit| async move {
+        let page = show(visit.clone()).await?;
+        Ok(visit.frame(page).await.into_response())
+    })
+}
+
+/// Without a session it leads to the sign-in, and a refusal is shown as a page.
+pub fn route<A, F>(answer: A) -> MethodRouter<Arc<Service>>
+where
+    A: Fn(Visit) -> F + Copy + Send + Sync + 'static,
+    F: Future<Output = Result<Response, Refusal>> + Send + 'static,
 {
     get(move |State(service), parts: RawPathParams, uri: Uri, headers: HeaderMap| async move {
         let Ok(visit) = Visit::open(service, &parts, &uri, &headers) else {
             return Redirect::to(&Link::to("/sign-in").with("then", uri).to_string())
                 .into_response();
         };
-        let (status, page) = match show(visit.clone()).await {
-            Ok(page) => (StatusCode::OK, page),
-            Err(refusal) => (Refused::from(refusal.clone()).0, refusal_page(&refusal)),
-        };
-        (status, Html(page.framed(&visit).0)).into_response()
+        match answer(visit.clone()).await {
+            Ok(response) => response,
+            Err(refusal) => {
+                let page = visit.frame(refusal_page(&refusal)).await;
+                (Refused::from(refusal).0, page).into_response()
+            }
+        }
     })
 }
 
@@ -77,6 +91,11 @@ impl Visit {
         Ok(Self { service, caller, parts, identity, here: Link::of(uri), time_zone })
     }
 
+    async fn frame(&self, page: Page) -> Html<String> {
+        let banner = pages::banner(self).await;
+        Html(page.banner(banner).framed(self).0)
+    }
+
     pub fn name(&self) -> &str {
         &self.identity.name
     }
@@ -98,6 +117,11 @@ impl Visit {
             Reach::Broker => self.caller.may(O::ROLE, None),
             Reach::Queue => self.caller.may(O::ROLE, queue),
         }
+    }
+
+    /// For operations that judge by what they are given. `None` is the whole broker.
+    pub fn has(&self, role: Role, queue: Option<&str>) -> bool {
+        self.caller.may(role, queue)
     }
 
     /// The `{name}` in the route's path.

@@ -41,6 +41,7 @@ use std::sync::Arc;
 use access::Fields;
 pub use access::{Access, Caller, OwnerTokens};
 use actix::Addr;
+pub use alerts::link_to;
 use botq_engine::{Fault, RequestId};
 use botq_protocol::admin::{DateOrder, Operation, Reach, ReportNode, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};

@@ -3,6 +3,7 @@
 #[path = "../../../../client/examples/invoices/process.rs"]
 mod invoices;
 mod office;
+mod supervision;
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
@@ -60,6 +61,7 @@ async fn perform(running: &Running, folder: &TempDir, output: Output) -> Result<
     let admin = config.clone().bot("demo").token(running.broker.token(Role::Admin));
     let admin = Client::connect(admin).await?;
     office::furnish(&admin).await?;
+    supervision::furnish(&admin).await?;
     note(format!(
         "Bots are working on `invoices`, `emails` and `ledger`; `reports` waits for you,\n\
          and large invoices for your approval.\n\

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use botq_client::{Client, Config, Failed, Item, Outcome};
-use botq_protocol::admin::CreateQueue;
+use botq_protocol::admin::{CreateQueue, LogLevel};
 use botq_protocol::{Code, NewItem, Priority, Span};
 use rand::{random_bool, random_range};
 use serde_json::json;
@@ -46,7 +46,7 @@ pub async fn run(config: &Config) -> Result<()> {
     };
     let mailing = work(&mailer, "emails").run(mail);
     let start = Instant::now();
-    let booking = work(&booker, "ledger").run(async |_| book(start).await);
+    let booking = work(&booker, "ledger").as_run(true).run(async |item| book(item, start).await);
     tokio::try_join!(
         until_deleted(receive(&inbox)),
         until_deleted(clerk("clerk-1")),
@@ -110,7 +110,11 @@ async fn mail(_: Item) -> Result<Outcome, Failed> {
 }
 
 /// The ledger is down for one minute in four, which trips the queue's emergency stop.
-async fn book(start: Instant) -> Result<Outcome, Failed> {
+async fn book(item: Item, start: Instant) -> Result<Outcome, Failed> {
+    if let Some(run) = &item.run {
+        // A full log is no reason to fail an entry.
+        _ = run.log(LogLevel::Info, format!("booking item {}", item.id)).await;
+    }
     take_a_while(100..500).await;
     if start.elapsed().as_secs() / 60 % 4 == 1 {
         return Err(Failed::system("the ledger answered 503 Service Unavailable"));

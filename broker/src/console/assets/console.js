@@ -1,5 +1,6 @@
 // Loads the other parts, and attends to buttons that need no broker.
 
+import "./choices.js";
 import { toast } from "./forms.js";
 import "./keys.js";
 import { writeTimes } from "./times.js";

@@ -3,6 +3,7 @@
 import { refresh } from "./live.js";
 import { selectPage, selection } from "./selection.js";
 import { readWhen } from "./times.js";
+import { trial } from "./trial.js";
 
 const edited = new WeakSet();
 
@@ -25,6 +26,7 @@ const READERS = {
   text: (text) => text,
   when: (text) => readWhen(text.trim()),
   list: (text) => text.split(",").map((entry) => entry.trim()).filter(Boolean),
+  lines: (text) => text.split("\n").map((entry) => entry.trim()).filter(Boolean),
   bytes: (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("")),
   number(text) {
     if (!/^-?\d+(\.\d+)?$/.test(text.trim())) throw new Error("write a number in digits, such as 1500");
@@ -56,20 +58,22 @@ function read(field, sendsChanges) {
 export function argumentsOf(form) {
   const values = JSON.parse(form.dataset.fixed ?? "{}");
   if ("selection" in form.dataset) Object.assign(values, selection());
-  for (const field of form.querySelectorAll("[data-type]")) {
+  for (const field of form.querySelectorAll("[data-type]:enabled")) {
     const value = read(field, "changes" in form.dataset);
     if (value === undefined) continue;
     const path = field.name.split(".");
-    const last = path.pop();
-    const holder = (outer, name, index) => (outer[name] ??= /^\d+$/.test(path[index + 1] ?? last) ? [] : {});
-    path.reduce(holder, values)[last] = value;
+    const key = field.closest(".pair")?.querySelector("input").value.trim();
+    const last = key ?? path.pop();
+    const enter = (outer, name, index) => (outer[name] ??= /^\d+$/.test(path[index + 1] ?? last) ? [] : {});
+    const holder = path.reduce(enter, values);
+    if (key && Object.hasOwn(holder, key)) throw new Error(`${key} is given twice; put its values in one row.`);
+    holder[last] = value;
   }
   return values;
 }
 
-async function send(form, values) {
-  const { method } = form.dataset;
-  let address = form.getAttribute("action").replace(/\{(\w+)\}/g, (_, name) => {
+async function send(method, route, { ...values }) {
+  let address = route.replace(/\{(\w+)\}/g, (_, name) => {
     const part = String(values[name] ?? "");
     // A browser would take these for steps in the path.
     if (/^\.{0,2}$/.test(part)) throw new Error(`${name}: start with a letter or digit`);
@@ -166,7 +170,13 @@ document.addEventListener("submit", async (event) => {
   try {
     const values = argumentsOf(form);
     if (event.submitter?.hasAttribute("data-dry-run")) values.dry_run = true;
-    await conclude(form, await send(form, values));
+    const route = form.getAttribute("action");
+    const trialRoute = event.submitter?.dataset.trial;
+    if (trialRoute) return await trial(form, (cursor) => send("POST", trialRoute, { ...values, cursor }));
+    if ("creates" in form.dataset && (await send("GET", route, { name: values.name }).catch(() => null))) {
+      throw new Error(`${values.name} exists already. Choose another name, or edit that one.`);
+    }
+    await conclude(form, await send(form.dataset.method, route, values));
   } catch (error) {
     tell(form, error.message, "bad");
   } finally {

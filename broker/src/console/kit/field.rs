@@ -21,6 +21,8 @@ pub enum Kind {
     Choice(Vec<String>),
     /// A list of texts, typed with commas between them.
     List,
+    /// A list of texts, one on each line.
+    Lines,
     /// Sent exactly as it is typed.
     Json,
     /// Any text, sent in base64.
@@ -97,6 +99,7 @@ impl Field {
             Kind::Number => ("text", "number"),
             Kind::Check => ("checkbox", "check"),
             Kind::List => ("text", "list"),
+            Kind::Lines => ("text", "lines"),
             Kind::Json => ("text", "json"),
             Kind::Bytes => ("text", "bytes"),
             Kind::When => ("text", "when"),
@@ -113,7 +116,7 @@ impl Field {
                     @for option in options { option value=(option) selected[option == value] { (option) } }
                 }
             }
-            Kind::Paragraph | Kind::Json | Kind::Bytes => {
+            Kind::Paragraph | Kind::Lines | Kind::Json | Kind::Bytes => {
                 textarea.code[self.kind != Kind::Paragraph] name=(name) data-type=(sent_as)
                     rows=((value.lines().count() + value.len() / 60).clamp(2, 12)) spellcheck="false"
                     placeholder=(example) required[*is_required] data-nullable[*is_nullable] { (verbatim(value)) }

@@ -1,12 +1,12 @@
 //! The one way from a form to an operation. The script sends the fields to the operation's route,
 //! shows a refusal in the form, and otherwise reads the page again.
 
-use botq_protocol::admin::Operation;
+use botq_protocol::admin::{Operation, TryRule};
 use maud::{Markup, Render, html};
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use super::{dialog, icon};
+use super::{Field, dialog, icon};
 use crate::console::Visit;
 
 /// Renders as nothing if the visitor may not call the operation.
@@ -25,6 +25,8 @@ pub struct Form {
     sends_changes: bool,
     takes_selection: bool,
     has_dry_run: bool,
+    trial: Option<String>,
+    creates: bool,
 }
 
 impl Visit {
@@ -102,6 +104,20 @@ impl Form {
         Self { has_dry_run: true, ..self }
     }
 
+    /// Offers to send it to `TryRule` first, and shows the reply.
+    pub fn with_trial(self) -> Self {
+        Self { trial: Some(Self::post(TryRule::PATH).route), ..self }
+    }
+
+    /// For an operation that makes or replaces: edits what has this name, or without one asks for
+    /// a name that is not taken.
+    pub fn named(self, name: Option<&str>) -> Self {
+        match name {
+            Some(name) => self.with("name", name),
+            None => Self { creates: true, ..self.field(Field::text("name", "Name").required()) },
+        }
+    }
+
     /// One button that does it at once.
     pub fn button(self, label: &str) -> Markup {
         self.around(html! { button class=(self.class) { (self.label(label)) } }, true)
@@ -128,6 +144,7 @@ impl Form {
             footer {
                 button.primary.danger[self.class.contains("danger")] { (submit) }
                 @if self.has_dry_run { button data-dry-run { "Dry run" } }
+                @if let Some(route) = &self.trial { button data-trial=(route) { "Try on past events" } }
                 @if can_close { button type="button" data-closes { "Back" } }
             }
         }
@@ -137,7 +154,7 @@ impl Form {
         html! { @if self.is_allowed {
             form.bare[is_bare] method="post" action=(self.route) data-method=(self.method)
                 data-fixed=(json!(self.fixed)) data-done=(self.done) data-then=[&self.then]
-                data-reveal=[self.reveal] data-changes[self.sends_changes]
+                data-reveal=[self.reveal] data-changes[self.sends_changes] data-creates[self.creates]
                 data-selection[self.takes_selection] { (self.body) (end) }
         } }
     }

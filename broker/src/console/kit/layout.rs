@@ -25,6 +25,7 @@ const KEYS: &[(&str, &str)] = &[
 pub struct Page {
     title: String,
     trail: Vec<(String, Link)>,
+    banner: Markup,
     badges: Markup,
     summary: Markup,
     tools: Markup,
@@ -41,6 +42,11 @@ impl Page {
     pub fn under(mut self, name: &str, link: Link) -> Self {
         self.trail.push((name.into(), link));
         self
+    }
+
+    /// Above the title.
+    pub fn banner(self, banner: Markup) -> Self {
+        Self { banner, ..self }
     }
 
     /// Beside the title.
@@ -75,6 +81,7 @@ impl Page {
             a.skip href="#main" { "Skip to the content" }
             (sidebar(visit))
             main #main tabindex="-1" data-live[self.is_live] {
+                div.banner { (self.banner) }
                 div.top {
                     nav.trail aria-label="Trail" { @for (name, link) in &self.trail { a href=(link) { (name) } } }
                     @if self.is_live { button #live .quiet.small type="button" data-keep { "Live" } }
@@ -123,14 +130,16 @@ impl Page {
 fn sidebar(visit: &Visit) -> Markup {
     let offered = SECTIONS.iter().filter(|section| (section.is_offered)(visit));
     let path = visit.here.path().trim_start_matches("/console");
-    let current = SECTIONS.iter().rfind(|section| path.starts_with(section.path));
+    let current = SECTIONS.iter().rfind(|section| section.holds(path));
     let is_account = path == "/account";
     let keys = html! { dl.facts.keys { @for (keys, effect) in KEYS {
         dt { @for key in keys.split(' ') { kbd { (key) } } } dd { (effect) }
     } } };
+    let offered: Vec<_> = offered.collect();
     html! { aside {
         a.brand href=(Link::to("")) { (icon("logo")) "botq" }
-        nav aria-label="Sections" { @for section in offered {
+        nav aria-label="Sections" { @for (index, section) in offered.iter().enumerate() {
+            @if index > 0 && offered[index - 1].group != section.group { small { (section.group) } }
             @let is_current = !is_account && current.is_some_and(|current| current.path == section.path);
             a href=(Link::to(section.path)) aria-current=[is_current.then_some("page")] {
                 (icon(section.icon)) (section.name)

@@ -26,6 +26,10 @@ impl Link {
         Self::queue(queue).join("items").join(id)
     }
 
+    pub fn run(id: u64) -> Self {
+        Self::to("/runs").join(id)
+    }
+
     /// A queue's part of the HTTP API, as a session reaches it.
     pub fn queue_api(name: &str) -> Self {
         Self::to("/api/v1/queues").join(name)

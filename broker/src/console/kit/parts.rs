@@ -170,3 +170,29 @@ pub fn hidden_fields(link: &Link) -> Markup {
 pub fn search_field(here: &Link, name: &str, label: &str) -> Markup {
     html! { input type="search" name=(name) value=[here.get(name)] placeholder=(label) aria-label=(label) autocomplete="off"; }
 }
+
+/// A [`table`], or `otherwise` if there are no rows.
+pub fn table_or(headings: &[&str], rows: Markup, otherwise: Markup) -> Markup {
+    if rows.0.is_empty() { otherwise } else { table(headings, rows) }
+}
+
+/// The name of something below `section`, as a link to its page.
+pub fn name_link(section: &str, name: Option<&str>) -> Markup {
+    html! { @if let Some(name) = name { a href=(Link::to(section).join(name)) { (name) } } }
+}
+
+/// A name and its value among others in a line.
+pub fn argument(name: &str, value: &serde_json::Value) -> Markup {
+    html! { span.argument { span.soft { (name) " " } code { (super::unquoted(&value.to_string())) } } " " }
+}
+
+/// Links that set the parameter `name` to one of `values`, or take it away.
+pub fn switch<T: ToString>(here: &Link, name: &str, values: &[T]) -> Markup {
+    let first = here.without("cursor");
+    html! { nav.switch aria-label=(super::title(name)) {
+        (tab(&first.without(name), here.get(name).is_none(), "All"))
+        @for value in values.iter().map(ToString::to_string) {
+            (tab(&first.with(name, &value), here.get(name) == Some(value.as_str()), super::title(&value)))
+        }
+    } }
+}

@@ -57,8 +57,6 @@ fn row(here: &Link, entry: &AuditEntry) -> Markup {
         td { a.code href=(here.with("operation", &entry.operation)) { (entry.operation) } }
         td { @if let Some(queue) = &entry.queue { a href=(here.with("queue", queue)) { (clipped(queue)) } } }
         td { (badge(tone, &entry.outcome)) @if let Some(changed) = entry.changed { " " (counted(changed, "item")) } }
-        td.prose { @for (name, value) in &entry.arguments {
-            span.argument { span.soft { (name) " " } code { (unquoted(&value.to_string())) } } " "
-        } }
+        td.prose { @for (name, value) in &entry.arguments { (argument(name, value)) } }
     } }
 }

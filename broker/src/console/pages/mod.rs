@@ -2,13 +2,21 @@
 
 mod account;
 mod actions;
+mod alerts;
 mod audit;
+mod bots;
+mod calendars;
 mod entrance;
+mod events;
 mod grants;
 mod health;
 mod home;
 mod item;
+mod monitor;
+mod nodes;
 mod queue;
+mod rule;
+mod run;
 mod search;
 mod tokens;
 mod users;
@@ -17,9 +25,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
-use botq_protocol::admin::{GetStatus, ListAllItems, ListAudit, ListTokens, ListUsers, Operation};
+use botq_protocol::admin::*;
+pub use bots::banner;
 
-use super::visit::{Visit, page};
+use super::visit::{Visit, page, route};
 use crate::service::Service;
 
 pub struct Section {
@@ -27,7 +36,25 @@ pub struct Section {
     pub icon: &'static str,
     /// After `/console`. A page belongs to the last section whose path begins its own.
     pub path: &'static str,
+    /// Further paths that belong to it.
+    others: &'static [&'static str],
+    /// The heading above it and its neighbours.
+    pub group: &'static str,
     pub is_offered: fn(&Visit) -> bool,
+}
+
+impl Section {
+    const fn under(self, group: &'static str) -> Self {
+        Self { group, ..self }
+    }
+
+    const fn with(self, others: &'static [&'static str]) -> Self {
+        Self { others, ..self }
+    }
+
+    pub fn holds(&self, path: &str) -> bool {
+        path.starts_with(self.path) || self.others.contains(&path)
+    }
 }
 
 /// Offered to those who may call `O`.
@@ -36,16 +63,27 @@ const fn section<O: Operation>(
     icon: &'static str,
     path: &'static str,
 ) -> Section {
-    Section { name, icon, path, is_offered: |visit| visit.may::<O>(None) }
+    Section { name, icon, path, others: &[], group: "", is_offered: |visit| visit.may::<O>(None) }
 }
 
 pub const SECTIONS: &[Section] = &[
-    Section { name: "Queues", icon: "queues", path: "", is_offered: |_| true },
+    section::<WhoAmI>("Queues", "queues", ""),
     section::<ListAllItems>("Find an item", "search", "/search"),
-    section::<ListUsers>("Users", "users", "/users"),
-    section::<ListTokens>("Tokens", "key", "/tokens"),
-    section::<ListAudit>("Audit trail", "trail", "/audit"),
-    section::<GetStatus>("Health", "pulse", "/health"),
+    section::<ListBots>("Bots", "bot", "/bots").with(&["/calendars"]).under("Workforce"),
+    section::<ListRuns>("Runs", "play", "/runs").under("Workforce"),
+    section::<ListNodes>("Nodes", "node", "/nodes").under("Workforce"),
+    section::<ListAlerts>("Alerts", "bell", "/alerts").under("Supervision"),
+    section::<ListMonitors>("Monitors", "eye", "/monitors")
+        .with(&["/new-monitor"])
+        .under("Supervision"),
+    section::<ListRules>("Rules", "bolt", "/rules")
+        .with(&["/new-rule", "/outcomes"])
+        .under("Supervision"),
+    section::<ListEvents>("Events", "clock", "/events").under("Supervision"),
+    section::<ListUsers>("Users", "users", "/users").under("Broker"),
+    section::<ListTokens>("Tokens", "key", "/tokens").under("Broker"),
+    section::<ListAudit>("Audit trail", "trail", "/audit").under("Broker"),
+    section::<GetStatus>("Health", "pulse", "/health").under("Broker"),
 ];
 
 pub fn routes() -> Router<Arc<Service>> {
@@ -61,6 +99,24 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/queues/{queue}/upload", page(queue::upload::choose))
         .route("/console/queues/{queue}/imports/{import}", page(queue::upload::report))
         .route("/console/search", page(search::show))
+        .route("/console/bots", page(bots::show))
+        .route("/console/calendars", page(calendars::show))
+        .route("/console/runs", page(run::list))
+        .route("/console/runs/{id}", page(run::detail::show))
+        .route("/console/runs/{id}/files/{name}", route(run::detail::download))
+        .route("/console/nodes", page(nodes::list))
+        .route("/console/nodes/{node}", page(nodes::show))
+        .route("/console/alerts", page(alerts::show))
+        .route("/console/monitors", page(monitor::list))
+        .route("/console/monitors/{name}", page(monitor::show))
+        .route("/console/monitors/{name}/edit", page(monitor::editor::edit))
+        .route("/console/new-monitor", page(monitor::editor::new))
+        .route("/console/rules", page(rule::list))
+        .route("/console/rules/{name}", page(rule::show))
+        .route("/console/rules/{name}/edit", page(rule::editor::edit))
+        .route("/console/new-rule", page(rule::editor::new))
+        .route("/console/outcomes", page(rule::outcomes::show))
+        .route("/console/events", page(events::show))
         .route("/console/users", page(users::show))
         .route("/console/tokens", page(tokens::show))
         .route("/console/audit", page(audit::show))

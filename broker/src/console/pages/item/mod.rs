@@ -109,6 +109,7 @@ fn event(entry: &HistoryEntry) -> Markup {
                 @if let Some(by) = &entry.by { "by " bdi { (by) } }
                 @if let Some(ended) = entry.ended { " in " (duration(ended.since(entry.at).as_seconds())) }
             }
+            @if let Some(run) = entry.run { a href={ (Link::run(run).with("since", entry.at)) "#log" } { "Log of run " (run) } }
             (exact(entry.at))
         }
         @if let Some(reason) = &entry.reason { pre { (verbatim(reason)) } }
