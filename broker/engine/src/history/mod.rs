@@ -6,7 +6,7 @@ use botq_protocol::Time;
 use hashbrown::HashSet;
 
 pub use self::describe::{describe, files, links};
-use crate::{Change, Edit};
+use crate::{Change, Edit, Place};
 
 /// Of the locks that ended in a deferral or release, this many recent ones are kept, and the first.
 const RECENT_LOCKS: usize = 8;
@@ -70,6 +70,8 @@ fn fold_idle_locks(changes: Vec<Change>) -> Vec<Change> {
     for change in &changes {
         match change {
             Change::Locked { at, secret, .. } => lock = Some((*secret, *at)),
+            // An unlock that interrupts a step is the only record that the step may have run.
+            Change::Ended { to: Place::Review(_), .. } => {}
             Change::Ended { at, outcome, .. } if outcome.is_idle() => {
                 idle.extend(lock.map(|(secret, from)| (secret, from, *at)));
             }

@@ -31,6 +31,8 @@ pub(crate) struct Reach {
     pub has_first_step: bool,
     /// Only in a queue with four eyes.
     pub bot: Option<Arc<str>>,
+    /// The steps that have four eyes now.
+    pub four_eyes: Vec<Arc<str>>,
 }
 
 impl Track {
@@ -59,8 +61,16 @@ impl Reach {
             || step.map_or(self.has_first_step, |step| self.steps.contains(step)))
             && track.is_none_or(|track| {
                 track.label.as_ref().is_none_or(|label| self.labels.contains(label))
-                    && (track.barred.is_none() || track.barred != self.bot)
+                    && !self.bars(step, track.barred.as_ref())
             })
+    }
+
+    /// Whether four eyes keep an item at `step` from this lock, if `doer` did the step before.
+    #[inline]
+    pub fn bars(&self, step: Option<&Arc<str>>, doer: Option<&Arc<str>>) -> bool {
+        doer.is_some()
+            && doer == self.bot.as_ref()
+            && step.is_some_and(|step| self.four_eyes.contains(step))
     }
 }
 

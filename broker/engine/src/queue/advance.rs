@@ -83,6 +83,8 @@ impl<R: Records> Queue<R> {
 
     /// Ends a lock that its holder did not end in time.
     pub(super) fn expire(&mut self, id: u64, now: Now) -> Result<(), Fault> {
+        // If this finishes the item, nothing would mark it late afterwards.
+        self.time_out(id, now)?;
         let held_for = self.leases.get(id).map(|lease| lease.held_for(lease.ends.min(now.steady)));
         let is_too_long = held_for >= Some(self.profile.settings.max_hold);
         self.lose_lock(id, if is_too_long { Outcome::HeldTooLong } else { Outcome::Expired }, now)

@@ -11,6 +11,8 @@ use crate::{Fault, Item, KeyHash, Place, Records, TagFilter, ids_of, page_of};
 
 /// Up to this many pages with a key are simply all read.
 const FEW_PAGES: usize = 2;
+/// How far a lock looks past items that only their pages show to be barred.
+const BARRED_PASSED_OVER: usize = 4096;
 
 /// What narrows a lock. All of it must hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -58,9 +60,10 @@ impl<R: Records> Queue<R> {
         }
         let (selector, room) = (self.narrow(selector, bot), self.lock_room());
         let found = if self.progress.stop.is_none() {
-            self.search(&selector, max.min(room).max(1))?
+            self.search_unbarred(&selector, max.min(room).max(1))?
         } else {
-            let trial = self.is_trial_due.then(|| self.search(&selector, 1)).transpose()?;
+            let trial =
+                self.is_trial_due.then(|| self.search_unbarred(&selector, 1)).transpose()?;
             trial.and_then(Result::ok).ok_or_else(|| nothing(EmptyReason::Stopped))
         };
         Ok(match found {
@@ -69,6 +72,35 @@ impl<R: Records> Queue<R> {
             }
             found => found,
         })
+    }
+
+    /// An item that came to its step before the step had four eyes stands in line for every bot.
+    #[inline]
+    fn search_unbarred(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {
+        let mut ids = match self.search(selector, max)? {
+            Ok(ids) if selector.reach.bot.is_some() => ids,
+            found => return Ok(found),
+        };
+        let found = ids.len();
+        ids = self.unbarred(ids, &selector.reach, max)?;
+        if ids.len() < found {
+            let more = self.search(selector, max + BARRED_PASSED_OVER)?.unwrap_or_default();
+            ids = self.unbarred(more, &selector.reach, max)?;
+        }
+        Ok(if ids.is_empty() { Err(nothing(EmptyReason::NoMatch)) } else { Ok(ids) })
+    }
+
+    fn unbarred(&mut self, ids: Vec<u64>, reach: &Reach, max: usize) -> Result<Vec<u64>, Fault> {
+        let mut kept = Vec::new();
+        for id in ids {
+            let item = self.records.indexed_item(id)?;
+            let doer = item.flow().done.last().filter(|done| !done.by_hand).map(|done| &done.by);
+            kept.extend((!reach.bars(item.step(), doer)).then_some(id));
+            if kept.len() == max {
+                break;
+            }
+        }
+        Ok(kept)
     }
 
     fn search(&mut self, selector: &Selector, max: usize) -> Result<Selection, Fault> {

@@ -46,7 +46,10 @@ impl<R: Records> Queue<R> {
                 Err(fault) => return Err(fault),
             });
         }
-        if needs_answer {
+        // The history has no trace of one that a reservation refused.
+        if needs_answer
+            || receipts.iter().any(|it| it.as_ref().is_err_and(|why| why.code == Code::WrongState))
+        {
             self.keep(
                 request,
                 Answer::Settle(to_runs(&receipts, |receipt, _| receipt.clone())),

@@ -121,6 +121,8 @@ impl<R: Records> Queue<R> {
         };
         let mut selector = selector.clone();
         selector.reach.has_first_step = selector.reach.steps.contains(first.name.as_str());
+        let watched = self.profile.settings.steps.iter().filter(|step| step.four_eyes);
+        selector.reach.four_eyes = watched.map(|step| step.name.as_str().into()).collect();
         selector.reach.bot = bot.filter(|_| self.has_four_eyes()).cloned();
         Cow::Owned(selector)
     }

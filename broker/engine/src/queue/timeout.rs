@@ -39,7 +39,7 @@ impl<R: Records> Queue<R> {
     }
 
     /// Whether a time of the item had come.
-    fn time_out(&mut self, id: u64, now: Now) -> Result<bool, Fault> {
+    pub(super) fn time_out(&mut self, id: u64, now: Now) -> Result<bool, Fault> {
         let next = self.records.indexed_item(id)?.next_timeout();
         let Some((_, timeout)) = next.filter(|&(at, _)| at <= now.wall) else { return Ok(false) };
         match timeout {

@@ -14,5 +14,6 @@ mod operating;
 mod relatives;
 mod seeds;
 mod selecting;
+mod shifts;
 mod stepping;
 mod tags;
