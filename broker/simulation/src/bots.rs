@@ -69,7 +69,7 @@ impl Sending {
 impl Bots {
     pub fn choose(choices: &mut Choices) -> Self {
         Self {
-            is_keyed: (0..=choices.below(4)).map(|_| choices.one_in(3)).collect(),
+            is_keyed: (0..choices.below(3) + 2).map(|_| choices.one_in(3)).collect(),
             sent: 0,
             loss: choices.pick(&[4, 10, 100]),
             unanswered: Vec::new(),
@@ -110,13 +110,19 @@ impl Bots {
 impl World {
     /// Sends a new request from any bot. It may be delayed, and its reply lost.
     pub fn send(&mut self, call: impl Call + 'static) {
-        let request = self.new_request(call);
+        let bot = self.any_bot();
+        let request = self.new_request(bot, call);
         self.transmit(request);
     }
 
     /// Sends a new request that gets through, and whose reply does too.
     pub fn send_surely(&mut self, call: impl Call + 'static) {
-        let request = self.new_request(call);
+        let bot = self.any_bot();
+        self.send_surely_from(bot, call);
+    }
+
+    pub fn send_surely_from(&mut self, bot: usize, call: impl Call + 'static) {
+        let request = self.new_request(bot, call);
         self.arrive(&request, true);
         self.sync();
     }
@@ -125,9 +131,13 @@ impl World {
         self.transmit(Request { id: self.bots.id(request.name), ..request });
     }
 
-    fn new_request(&mut self, call: impl Call + 'static) -> Request {
+    fn any_bot(&mut self) -> usize {
+        self.choices.below(self.bots.is_keyed.len())
+    }
+
+    fn new_request(&mut self, bot: usize, call: impl Call + 'static) -> Request {
         self.bots.sent += 1;
-        let name = (self.choices.below(self.bots.is_keyed.len()), self.bots.sent);
+        let name = (bot, self.bots.sent);
         let id = self.bots.id(name);
         let request = Request { name, id, first_sent: self.elapsed, call: Rc::new(call) };
         self.bots.unanswered.push(request.clone());

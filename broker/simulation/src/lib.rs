@@ -7,6 +7,8 @@
 mod audit;
 mod bots;
 mod choices;
+mod features;
+mod invariants;
 mod model;
 mod operations;
 mod rig;
@@ -15,6 +17,7 @@ mod world;
 
 pub use choices::Choices;
 pub use model::tags::passes_tag_filter;
+pub use model::transition_ends;
 pub use rig::Rig;
 pub use world::Tally;
 

@@ -36,9 +36,13 @@ fn seed(start: u64) -> [u8; 32] {
 impl Rig {
     /// A new queue, already on disk.
     pub fn new(settings: Settings, cache_bytes: usize) -> Self {
+        Self::named("work", settings, cache_bytes)
+    }
+
+    pub fn named(name: &str, settings: Settings, cache_bytes: usize) -> Self {
         let (disk, cache) = (Arc::new(MemoryDisk::default()), Budget::new(cache_bytes));
         let records = QueueStore::new(disk.clone(), NUMBER, Progress::default(), cache.clone());
-        let profile = Profile::new("work".into(), settings, "admin".into(), START);
+        let profile = Profile::new(name.into(), settings, "admin".into(), START);
         let mut rig = Self {
             queue: Queue::create(NUMBER, profile, records, seed(0)),
             disk,

@@ -52,10 +52,10 @@ pub fn all_labels() -> Vec<String> {
     LABELS.map(Into::into).into()
 }
 
-/// Now and then large enough to overflow a pack.
+/// Mostly a number. Now and then large enough to overflow a pack.
 pub fn data(choices: &mut Choices) -> Bytes {
     let size = if choices.one_in(200) { 40_000 } else { choices.pick(&[3, 3, 3, 0, 200]) };
-    vec![choices.pick(b"aab"); size].into()
+    vec![choices.pick(b"1112a"); size].into()
 }
 
 pub fn text(choices: &mut Choices) -> String {

@@ -1,8 +1,11 @@
 use std::collections::BTreeMap;
 
-use botq_protocol::{Added, Code, NewItem, State, Unique};
+use botq_protocol::{Added, Code, Flow, NewItem, State, Unique};
+use bytes::Bytes;
 
+use super::item::ModelFlow;
 use super::{Delay, Model, ModelItem, RequestName};
+use crate::features::fits_schema;
 
 impl Model {
     pub fn judge_add(
@@ -45,10 +48,15 @@ impl Model {
     }
 
     /// `namesakes` are the items with the same key, oldest first.
-    fn add_one(&mut self, new: &NewItem, namesakes: &mut Vec<u64>) -> Result<Added, Code> {
+    pub(super) fn add_one(
+        &mut self,
+        new: &NewItem,
+        namesakes: &mut Vec<u64>,
+    ) -> Result<Added, Code> {
         if new.tags.iter().any(String::is_empty) {
             return Err(Code::Invalid);
         }
+        self.check_data(Some(&new.data))?;
         let newest_first = namesakes.iter().rev().filter_map(|&id| Some((id, self.item(id)?)));
         let holders = newest_first.filter(|(_, item)| self.holds_key(item));
         let is_same = |item: &ModelItem| [&item.data, &item.original_data].contains(&&new.data);
@@ -58,9 +66,28 @@ impl Model {
         if let Some((id, _)) = holders.clone().next() {
             return Ok(Added::Conflict(id));
         }
+        let id = self.insert(new.clone());
+        namesakes.push(id);
+        Ok(Added::Added(id))
+    }
+
+    /// Of new or changed data.
+    pub(super) fn check_data(&self, data: Option<&Bytes>) -> Result<(), Code> {
+        if self.settings.schema.is_some() && data.is_some_and(|data| !fits_schema(data)) {
+            self.reach("data against the schema");
+            return Err(Code::Invalid);
+        }
+        Ok(())
+    }
+
+    /// Whatever `unique` says. Gives its id.
+    pub(super) fn insert(&mut self, new: NewItem) -> u64 {
         let due = new.defer.map_or(self.now.wall, |when| self.due(when));
         self.forget_empty_line(due);
-        let NewItem { data, key, tags, headers, priority, status, label, .. } = new.clone();
+        let NewItem { data, key, tags, headers, priority, status, label, flow, .. } = new;
+        let Flow { group, due: late, expires } = flow.map(|flow| *flow).unwrap_or_default();
+        let [late, expires] = [late, expires].map(|when| when.map(|when| self.due(when)));
+        self.groups.are_used |= group.is_some();
         let item = ModelItem {
             state: State::Pending,
             original_data: data.clone(),
@@ -69,7 +96,7 @@ impl Model {
             tags,
             label,
             headers,
-            priority,
+            own_priority: priority,
             status,
             attempts_used: 0,
             last_failure: None,
@@ -80,12 +107,13 @@ impl Model {
             locks: Vec::new(),
             ready: due,
             delay: None,
+            flow: ModelFlow { group, due: late, expires, ..ModelFlow::default() },
         };
         self.items.push(item.into());
         let id = self.items.len() as u64;
+        self.start_over(id);
         self.schedule(id, due, Delay::Asked);
-        namesakes.push(id);
-        Ok(Added::Added(id))
+        id
     }
 
     pub(super) fn holds_key(&self, item: &ModelItem) -> bool {

@@ -48,11 +48,16 @@ impl Model {
         self.gate.was_trial_due = self.is_trial_due();
     }
 
-    pub fn configure(&mut self, settings: Settings) {
+    pub fn configure(&mut self, settings: Settings) -> Result<(), Code> {
+        self.check_steps(&settings.steps)?;
+        let mut steps = self.settings.steps.iter().zip(&settings.steps);
+        self.has_late_four_eyes |= steps.any(|(old, new)| new.four_eyes && !old.four_eyes);
         self.gate.lost_locks *= u64::from(settings.stop_on_lost_locks.is_some());
         self.gate.streak *= u64::from(settings.stop_on_streak.is_some());
         self.settings = settings;
         self.notice_trial();
+        self.forget_old_handouts();
+        Ok(())
     }
 
     pub fn reopen(&mut self, request: RequestName) -> Result<(), Code> {
@@ -101,7 +106,7 @@ impl Model {
             if is_success {
                 self.gate.trials_passed += 1;
                 self.open_gate();
-            } else if !self.item_mut(id).last_lock().was_idle() {
+            } else if is_loss || ["system", "business", "aborted"].contains(&outcome) {
                 self.gate.last_setback = self.now.wall;
             }
             self.notice_trial();

@@ -6,23 +6,29 @@
 
 mod act;
 mod add;
+mod conclude;
+mod coverage;
+mod family;
 mod gate;
+mod groups;
+mod item;
+mod limits;
 mod lock;
 mod settle;
+mod steps;
 pub mod tags;
 mod time;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use botq_protocol::admin::Counts;
-use botq_protocol::{
-    Added, Code, Failure, FailureKind, Headers, Priority, Receipt, Settings, Span, State, Time,
-    Token,
-};
-use bytes::Bytes;
+use botq_protocol::admin::{Counts, SampleCounts};
+use botq_protocol::{Added, Cause, Code, Receipt, Settings, Span, State, Time, Token};
+pub use coverage::transition_ends;
+pub use family::{BARRED_QUEUE, GONE_QUEUE, OTHER_QUEUE};
 pub use gate::Gate;
+use item::Delay;
+pub use item::{ModelItem, ModelLock};
 pub use lock::Holder;
 
 /// A bot, and the number of one of its requests.
@@ -44,58 +50,24 @@ pub struct Model {
     pub gate: Gate,
     /// By id, from 1.
     pub items: Vec<Rc<ModelItem>>,
-    pub has_new_work: bool,
+    pub samples: SampleCounts,
+    /// Whether an item without a group has become ready, or the queue has opened.
+    has_new_work: bool,
+    /// Whether a step was given four eyes while items may have been at it. An empty lock may then
+    /// give its reason as if those were not barred.
+    has_late_four_eyes: bool,
+    groups: groups::Groups,
+    limits: limits::Limits,
+    /// The follow-ups for other queues, oldest first.
+    sent: Vec<Rc<family::Sent>>,
+    coverage: coverage::Coverage,
     now: Clock,
     /// Nothing joins the line before this time, even if the clock is set back.
     end_of_line: Time,
     adds: FirstAnswers<Added>,
     locks: FirstAnswers<Token>,
     settles: FirstAnswers<Result<Receipt, Code>>,
-    acts: FirstAnswers<(u64, u64)>,
-}
-
-#[derive(Debug, Clone)]
-pub struct ModelItem {
-    pub state: State,
-    pub data: Bytes,
-    pub original_data: Bytes,
-    pub key: Option<String>,
-    pub tags: Vec<String>,
-    pub label: Option<String>,
-    pub headers: Headers,
-    pub priority: Priority,
-    pub status: Option<String>,
-    pub attempts_used: u32,
-    pub last_failure: Option<Failure>,
-    pub result: Option<Bytes>,
-    pub is_deleted: bool,
-    is_erased: bool,
-    attempt_limit: Option<u32>,
-    /// Oldest first; the last is running if the item is locked.
-    pub locks: Vec<ModelLock>,
-    /// When it became ready, or will.
-    ready: Time,
-    /// Why it had to wait for `ready`, if it did.
-    delay: Option<Delay>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Delay {
-    Asked,
-    Retry,
-}
-
-#[derive(Debug, Clone)]
-pub struct ModelLock {
-    pub bot: Arc<str>,
-    pub run: Option<u64>,
-    /// The outcome's name, and its answer.
-    pub ending: Option<(&'static str, Receipt)>,
-    pub has_late_outcome: bool,
-    token: Token,
-    lease: Span,
-    began: Clock,
-    ends: Clock,
+    acts: FirstAnswers<act::Counted>,
 }
 
 impl Clock {
@@ -111,7 +83,13 @@ impl Model {
             pause: None,
             gate: Gate::default(),
             items: Vec::new(),
+            samples: SampleCounts::default(),
             has_new_work: false,
+            has_late_four_eyes: false,
+            groups: Default::default(),
+            limits: Default::default(),
+            sent: Vec::new(),
+            coverage: Default::default(),
             now,
             end_of_line: Time(0),
             adds: BTreeMap::new(),
@@ -133,6 +111,11 @@ impl Model {
             .get(id.checked_sub(1)? as usize)
             .map(|item| &**item)
             .filter(|item| !item.is_deleted)
+    }
+
+    /// Deleted or not.
+    fn kept(&self, id: u64) -> &ModelItem {
+        &self.items[id as usize - 1]
     }
 
     fn item_mut(&mut self, id: u64) -> &mut ModelItem {
@@ -158,6 +141,33 @@ impl Model {
         self.items.iter().filter(|item| item.state == state).map(|item| item.ready).min()
     }
 
+    /// Whether the places in line are exactly as the model has them.
+    pub fn knows_the_line(&self) -> bool {
+        !self.groups.are_used
+    }
+
+    /// Whether a waiting lock may find what it did not when this was last asked.
+    pub fn take_new_work(&mut self) -> bool {
+        std::mem::take(&mut self.has_new_work) | self.has_group_moved_up() | self.has_limit_lifted()
+    }
+
+    fn note_ready(&mut self, id: u64) {
+        self.has_new_work |= self.kept(id).flow.group.is_none();
+    }
+
+    /// Into its old place in line.
+    fn put_back(&mut self, id: u64) {
+        let item = self.item_mut(id);
+        (item.state, item.delay) = (State::Pending, None);
+        self.note_ready(id);
+    }
+
+    /// For an item that was not locked.
+    fn requeue(&mut self, id: u64, due: Time) {
+        self.forget_empty_line(due);
+        self.schedule(id, due, Delay::Asked);
+    }
+
     /// With nobody to overtake, an item that is due joins the line at the present time.
     fn forget_empty_line(&mut self, due: Time) {
         let is_in_line = |state| matches!(state, State::Pending | State::Locked);
@@ -172,7 +182,7 @@ impl Model {
             (State::Deferred, due, Some(delay))
         } else {
             self.end_of_line = self.end_of_line.max(self.now.wall);
-            self.has_new_work = true;
+            self.note_ready(id);
             (State::Pending, self.end_of_line, None)
         };
         let item = self.item_mut(id);
@@ -184,46 +194,5 @@ impl Model {
             botq_protocol::When::At(time) => time,
             botq_protocol::When::In(span) => self.now.wall + span,
         }
-    }
-}
-
-impl ModelItem {
-    fn is_system_failure(&self) -> bool {
-        let kind = self.last_failure.as_ref().map(|failure| failure.kind);
-        (self.state, kind) == (State::Failed, Some(FailureKind::System))
-    }
-
-    fn running(&self) -> Option<&ModelLock> {
-        self.locks.last().filter(|_| self.state == State::Locked)
-    }
-
-    fn is_on_last_attempt(&self, attempts: u32) -> bool {
-        self.attempts_used + 1 >= self.attempt_limit.unwrap_or(attempts)
-    }
-
-    fn last_lock(&mut self) -> &mut ModelLock {
-        self.locks.last_mut().expect("it has been locked")
-    }
-
-    /// Records how the last lock ended, once the item is where that leaves it.
-    fn end_lock(&mut self, outcome: &'static str) -> Receipt {
-        let until = (self.state == State::Deferred).then_some(self.ready);
-        let receipt = Receipt { state: self.state, until };
-        self.last_lock().ending = Some((outcome, receipt));
-        self.attempts_used += u32::from(!self.last_lock().was_idle());
-        receipt
-    }
-
-    /// Of the locks that used no attempt, the history need keep only the first and the last eight.
-    pub fn is_folded(&self, lock: &ModelLock) -> bool {
-        let idle = Vec::from_iter(self.locks.iter().filter(|lock| lock.was_idle()));
-        let place = idle.iter().position(|other| other.token == lock.token);
-        place.is_some_and(|place| place > 0 && place + 8 < idle.len())
-    }
-}
-
-impl ModelLock {
-    fn was_idle(&self) -> bool {
-        matches!(self.ending, Some(("deferred" | "released" | "unlocked", _)))
     }
 }

@@ -1,18 +1,35 @@
-use botq_protocol::{Action, Code, Failure, FailureKind, Receipt, Span, State, Token, Update};
+use botq_protocol::{
+    Action, Cause, Code, Conclusion, End, Receipt, Span, Standing, State, Token, Update,
+};
 
-use super::{Delay, Model, RequestName};
+use super::{Model, RequestName};
 
-type Answer = Result<Receipt, Code>;
+pub(super) type Answer = Result<Receipt, Code>;
 
-/// As the history names it. `None` for a call that keeps the lock.
-fn outcome_name(action: &Action) -> Option<&'static str> {
-    match action {
-        Action::Complete(completion) => Some(completion.kind.into()),
-        Action::Fail(failure) => Some(failure.kind.into()),
-        Action::Defer(_) => Some("deferred"),
-        Action::Release => Some("released"),
-        _ => None,
+/// As the history names it.
+pub(super) fn outcome_name(end: &End) -> &'static str {
+    match end {
+        End::Complete(completion) | End::Finish(completion) => completion.kind.into(),
+        End::Fail(failure) => failure.kind.into(),
+        End::Defer(_) => "deferred",
+        End::Release => "released",
+        End::AskApproval(_) => "asked_approval",
+        End::Manual(_) => "manual",
+        End::Return(_) => "returned",
     }
+}
+
+/// `None` for a call that keeps the lock.
+fn conclusion(action: &Action) -> Option<Conclusion> {
+    let end = match action.clone() {
+        Action::Conclude(conclusion) => return Some(*conclusion),
+        Action::Complete(completion) => End::Complete(completion),
+        Action::Fail(failure) => End::Fail(failure),
+        Action::Defer(when) => End::Defer(when),
+        Action::Release => End::Release,
+        Action::Extend(_) | Action::Update(_) | Action::Start | Action::Attach(_) => return None,
+    };
+    Some(Conclusion { end, follow_ups: Vec::new(), attachments: Default::default() })
 }
 
 impl Model {
@@ -45,42 +62,35 @@ impl Model {
     }
 
     fn act(&mut self, id: u64, action: &Action, answer: Answer) -> Answer {
-        match action {
-            Action::Extend(lease) => return self.extend(id, *lease),
-            Action::Update(update) => return Ok(self.update(id, (**update).clone())),
-            Action::Complete(completion) => {
-                let item = self.item_mut(id);
-                (item.state, item.result) = (State::Completed, completion.result.clone());
+        let (now, is_reserved) = (self.now, self.kept(id).standing() == Standing::Reserved);
+        if let Some(given) = conclusion(action) {
+            let gives_back = matches!(given.end, End::Release | End::Defer(_));
+            if is_reserved && !(gives_back && given.attachments.is_empty()) {
+                self.reach("outcome of a reservation");
+                return Err(Code::WrongState);
             }
-            Action::Fail(failure) => self.fail(id, failure, answer),
-            Action::Defer(when) => self.schedule(id, self.due(*when), Delay::Asked),
-            _ => {
-                self.has_new_work = true;
-                let item = self.item_mut(id);
-                (item.state, item.delay) = (State::Pending, None);
-            }
+            return self.conclude(id, given, answer);
         }
-        Ok(self.end_lock(id, outcome_name(action).expect("an outcome")))
+        match action.clone() {
+            Action::Extend(lease) => self.extend(id, lease)?,
+            Action::Update(update) => {
+                self.check_data(update.data.as_ref())?;
+                self.moving(id, Cause::Bot("update"), |model| model.update(id, *update));
+            }
+            Action::Attach(_) if is_reserved => return Err(Code::WrongState),
+            Action::Attach(given) => {
+                self.moving(id, Cause::Bot("attach"), |model| model.attach(id, *given));
+            }
+            Action::Start if is_reserved => self.moving(id, Cause::Bot("start"), |model| {
+                let lock = model.item_mut(id).last_lock();
+                (lock.is_started, lock.began, lock.ends) = (true, now, now.after(lock.lease));
+            }),
+            _ => {}
+        }
+        Ok(Receipt { state: State::Locked, until: Some(self.item_mut(id).last_lock().ends.wall) })
     }
 
-    fn fail(&mut self, id: u64, failure: &Failure, answer: Answer) {
-        let (now, settings) = (self.now.wall, self.settings.clone());
-        let item = self.item_mut(id);
-        item.last_failure = Some(failure.clone());
-        if failure.kind == FailureKind::Business || item.is_on_last_attempt(settings.attempts) {
-            item.state = State::Failed;
-            return;
-        }
-        let due = answer.ok().and_then(|receipt| receipt.until).unwrap_or(now);
-        let (base, cap) = (settings.backoff.0, settings.backoff_max.0);
-        let doubled = (0..item.attempts_used).fold(base, |delay, _| cap.min(delay * 2));
-        let delay = due.since(now).0;
-        let is_fair = (base..=cap).contains(&delay) && delay.abs_diff(doubled) <= doubled / 4;
-        assert!(is_fair, "item {id} backs off for {delay} ms, not about {doubled}");
-        self.schedule(id, due, Delay::Retry);
-    }
-
-    fn extend(&mut self, id: u64, lease: Option<Span>) -> Answer {
+    fn extend(&mut self, id: u64, lease: Option<Span>) -> Result<(), Code> {
         let (now, max_hold) = (self.now, self.settings.max_hold);
         let lock = self.item_mut(id).last_lock();
         let limit = lock.began.after(max_hold).steady;
@@ -91,16 +101,15 @@ impl Model {
         lock.lease = lease.unwrap_or(lock.lease);
         let end = now.after(lock.lease).steady.min(limit.max(lock.ends.steady));
         lock.ends = now.after(Span((end - now.steady) as u64));
-        Ok(Receipt { state: State::Locked, until: Some(lock.ends.wall) })
+        self.moving(id, Cause::Bot("extend"), |_| Ok(()))
     }
 
-    fn update(&mut self, id: u64, update: Update) -> Receipt {
+    fn update(&mut self, id: u64, update: Update) {
         let item = self.item_mut(id);
         item.status = update.status.or(item.status.take());
-        item.data = update.data.unwrap_or(item.data.clone());
+        item.set_data(update.data);
         item.tags = update.tags.unwrap_or(item.tags.clone());
-        item.priority = update.priority.unwrap_or(item.priority);
-        Receipt { state: State::Locked, until: Some(item.last_lock().ends.wall) }
+        item.set_priority(update.priority);
     }
 
     fn act_late(&mut self, token: Token, action: &Action, answer: Answer) -> Answer {
@@ -109,10 +118,16 @@ impl Model {
         let Some(index) = item.locks.iter().position(|lock| lock.token == token) else {
             return lost;
         };
-        let (lock, name) = (&item.locks[index], outcome_name(action));
+        let (lock, end) = (&item.locks[index], conclusion(action).map(|given| given.end));
+        let name = end.as_ref().map(outcome_name);
+        // Finishing is no repeat of a completion that led to the next step.
+        let is_further =
+            |it: Receipt| it.state == State::Pending && matches!(end, Some(End::Finish(_)));
         match lock.ending {
             _ if item.is_folded(lock) && answer == lost => lost,
-            Some((ended_by, receipt)) if name == Some(ended_by) => Ok(receipt),
+            Some((ended_by, receipt)) if name == Some(ended_by) && !is_further(receipt) => {
+                Ok(receipt)
+            }
             _ => {
                 self.item_mut(token.item).locks[index].has_late_outcome |= name.is_some();
                 lost

@@ -2,10 +2,10 @@ use std::fmt;
 
 use botq_protocol::{NewItem, Token};
 
+use crate::Rig;
 use crate::bots::{Call, Sending};
 use crate::model::Model;
 use crate::world::World;
-use crate::{Rig, samples};
 
 /// The model searches all items at every step.
 const MOST_ITEMS: usize = 2500;
@@ -16,13 +16,13 @@ struct AddCall {
 }
 
 pub fn add(world: &mut World) {
-    let World { choices, rig, .. } = world;
+    let World { choices, rig, features, .. } = world;
     let is_bulk = world.model.items.len() < MOST_ITEMS && choices.one_in(3);
     let count = choices.below(if is_bulk { world.bulk } else { 3 }) + 1;
     let mut items = match choices.one_in(3) {
         // Items that are alike share entries in the store and in the indexes.
-        true => vec![NewItem { key: None, ..samples::item(choices, rig.now.wall) }; count],
-        false => (0..count).map(|_| samples::item(choices, rig.now.wall)).collect(),
+        true => vec![NewItem { key: None, ..features.item(choices, rig.now.wall) }; count],
+        false => (0..count).map(|_| features.item(choices, rig.now.wall)).collect(),
     };
     if choices.one_in(20) {
         items[choices.below(count)].tags.push(String::new());

@@ -1,5 +1,6 @@
-use botq_protocol::Span;
+use botq_protocol::{Span, Time};
 
+use crate::features::Features;
 use crate::samples;
 use crate::world::World;
 
@@ -28,7 +29,15 @@ pub fn pass(world: &mut World, span: Span) {
 /// To within an hour of the true time, either way.
 pub fn set_clock(world: &mut World) {
     let skew = world.choices.pick(&[0, 1500, -1500, HOUR, -HOUR]);
-    let step = skew - std::mem::replace(&mut world.skew, skew);
+    let step = skew - world.skew;
+    // Such an item is deferred again when the queue next looks at it, and only in a plain queue can
+    // the model tell when that is.
+    let is_plain = world.features == Features::default();
+    if !is_plain && world.model.has_fallen_due_after(Time(world.rig.now.wall.0 + step)) {
+        return;
+    }
+    world.skew = skew;
+    world.was_clock_set_back |= step < 0;
     world.note(if step < 0 { "clock set back" } else { "clock set ahead" }, step);
     world.rig.step_clock(step);
     world.advance();

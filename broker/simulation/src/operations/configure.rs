@@ -6,18 +6,14 @@ use crate::world::World;
 use crate::{Rig, samples};
 
 pub fn change_settings(world: &mut World) {
-    let settings = samples::settings(&mut world.choices);
+    let settings = world.features.settings(&mut world.choices, world.model.settings.steps.len());
     configure(world, settings);
 }
 
 fn configure(world: &mut World, settings: Settings) {
     world.note("configure", &settings);
-    world
-        .rig
-        .queue
-        .configure(&settings.to_patch(), "admin", world.rig.now)
-        .expect("sound settings");
-    world.model.configure(settings);
+    let answer = world.rig.queue.configure(&settings.to_patch(), "admin", world.rig.now);
+    assert_eq!(answer.map_err(|why| why.code), world.model.configure(settings));
     world.reply(None);
 }
 
@@ -47,10 +43,12 @@ pub fn reopen(world: &mut World) {
     world.send(ReopenCall);
 }
 
-pub fn end_all_stops(world: &mut World) {
-    let (stop_on_failures, stop_on_lost_locks, stop_on_streak) = Default::default();
-    let settings = world.model.settings.clone();
-    configure(world, Settings { stop_on_failures, stop_on_lost_locks, stop_on_streak, ..settings });
+pub fn end_all_stops_and_limits(world: &mut World) {
+    let mut settings = world.model.settings.clone();
+    (settings.stop_on_failures, settings.stop_on_lost_locks, settings.stop_on_streak) =
+        (None, None, None);
+    (settings.max_locked, settings.max_rate) = (None, None);
+    configure(world, settings);
     world.send_surely(ReopenCall);
 }
 

@@ -3,8 +3,8 @@ use botq_protocol::{Lock, Token};
 
 use crate::bots::{Call, Sending};
 use crate::model::{Holder, Model};
-use crate::world::World;
-use crate::{Rig, samples};
+use crate::world::{self, World};
+use crate::{Rig, invariants, samples};
 
 const RUNS: [u64; 2] = [1, 2];
 
@@ -41,13 +41,18 @@ impl LockCall {
         }
     }
 
-    pub fn choose(World { choices, model, bulk, .. }: &mut World) -> Self {
+    pub fn choose(World { choices, model, bulk, features, .. }: &mut World) -> Self {
         let lock = Lock {
             max: choices.pick(&[1, 1, 2, 5, *bulk as u32]),
             lease: choices.maybe(2, samples::span),
             key: choices.maybe(10, samples::key),
             id: choices.maybe(10, |choices| choices.below(model.items.len() + 2) as u64),
             tags: choices.maybe(3, samples::tag_filter),
+            steps: (0..choices.pick(&[0, 0, 0, 1, 2]))
+                .flat_map(|_| choices.any(features.process))
+                .map(Into::into)
+                .collect(),
+            reserve: features.people && choices.one_in(4),
             ..Lock::new("work")
         };
         let labels = (0..choices.below(4)).map(|_| samples::label(choices)).collect();
@@ -62,13 +67,15 @@ impl Call for LockCall {
         let mut ask = ask.with_labels(&self.holder.labels);
         ask.run = self.holder.run;
         let (room, max) = if self.is_cramped { (1, 1) } else { (usize::MAX, self.lock.max) };
-        let locked = sending.answer(rig.queue.lock(&ask, room, rig.now))?.expect("no refusal");
-        model.judge_lock(
-            sending.name,
-            (&sending.bot, &self.holder),
-            &self.lock.clone().max(max),
-            &locked,
-        );
-        Some(locked.items.iter().map(|item| item.token).collect())
+        // An outcome in the same request may have left an item past one of its times.
+        world::advance(rig, model);
+        let locked = sending.answer(rig.queue.lock(&ask, room, rig.now))?;
+        let items = locked.as_ref().map_or(&[][..], |locked| &locked.items);
+        if !model.has_answered_lock(sending.name) {
+            invariants::flow_control(rig, items, model.items.len() as u64);
+        }
+        let (sender, lock) = ((&sending.bot, &self.holder), self.lock.clone().max(max));
+        model.judge_lock(sending.name, sender, &lock, locked.as_ref());
+        Some(items.iter().map(|item| item.token).collect())
     }
 }

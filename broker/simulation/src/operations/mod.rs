@@ -6,11 +6,15 @@ mod churn;
 mod clock;
 mod configure;
 mod disk;
+mod finish;
 mod lock;
 mod network;
+mod outcomes;
+mod post;
 mod settle;
 
-use botq_protocol::{Action, Lock, Span};
+pub use finish::finish;
+pub use post::Post;
 
 use crate::world::World;
 use crate::{Choices, audit};
@@ -24,7 +28,9 @@ const OPERATIONS: &[(Operation, usize)] = &[
     (lock::end_run, 1),
     (settle::settle, 14),
     (settle::use_dead_token, 3),
-    (act::act, 6),
+    (act::act, 9),
+    (act::review, 2),
+    (post::carry, 4),
     (act::retain, 1),
     (churn::churn, 1),
     (configure::change_settings, 1),
@@ -59,30 +65,4 @@ impl Mix {
             audit::counters(&mut world.rig, &mut world.model);
         }
     }
-}
-
-/// Works off all that is left, so that every item must be found again, and then checks the disk.
-pub fn finish(world: &mut World) {
-    configure::resume(world);
-    configure::end_all_stops(world);
-    loop {
-        world.bots.tokens.clear();
-        let counts = world.model.counts();
-        if counts.pending > 0 {
-            world.send_surely(lock::LockCall::new(Lock::new("work").max(500)));
-            let calls = world.bots.tokens.iter().map(|&token| (token, Action::complete()));
-            world.send_surely(settle::SettleCall::new(calls.collect()));
-        } else if counts.deferred + counts.locked > 0 {
-            clock::pass(world, Span::hours(3));
-        } else {
-            break;
-        }
-    }
-    world.sync();
-    world.crash(Span::ZERO);
-    audit::counters(&mut world.rig, &mut world.model);
-    let gate = &world.model.gate;
-    world.tally.extend([("stops", gate.stops as u64), ("trials passed", gate.trials_passed)]);
-    let pages = world.rig.queue.pages_from(0).count();
-    world.tally.extend([("rewrites", world.rig.rewrites), ("over 8 pages", (pages > 8).into())]);
 }

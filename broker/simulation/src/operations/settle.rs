@@ -1,14 +1,14 @@
 use std::fmt;
 
-use botq_protocol::{
-    Action, Completion, CompletionKind, Failure, FailureKind, Time, Token, Update,
-};
+use botq_engine::Barred;
+use botq_protocol::{Action, Code, Refusal, Standing, Token};
 
 use super::lock::LockCall;
+use super::outcomes::action;
+use crate::Rig;
 use crate::bots::{Call, Sending};
-use crate::model::Model;
+use crate::model::{BARRED_QUEUE, Model};
 use crate::world::World;
-use crate::{Choices, Rig, samples};
 
 pub struct SettleCall {
     calls: Vec<(Token, Action)>,
@@ -20,12 +20,17 @@ pub fn settle(world: &mut World) {
     if world.bots.tokens.is_empty() && !world.choices.one_in(8) {
         return super::lock::lock(world);
     }
-    let World { choices, bots, rig, .. } = world;
+    let World { choices, bots, rig, model, features, .. } = world;
     let count = choices.pick(&[1, 1, 3, usize::MAX]).min(bots.tokens.len());
-    let shared = choices.maybe(2, |choices| action(choices, rig.now.wall));
+    let shared = choices.maybe(2, |choices| action(choices, *features, rig.now.wall));
     let mut calls = Vec::new();
     for token in bots.tokens.split_off(bots.tokens.len() - count) {
-        let action = shared.clone().unwrap_or_else(|| action(choices, rig.now.wall));
+        let action = shared.clone().unwrap_or_else(|| action(choices, *features, rig.now.wall));
+        let is_reserved =
+            model.item(token.item).is_some_and(|it| it.standing() == Standing::Reserved);
+        if is_reserved && choices.one_in(2) {
+            calls.push((token, Action::Start));
+        }
         if action.ends_lock() { &mut bots.used_tokens } else { &mut bots.tokens }.push(token);
         calls.push((token, action));
     }
@@ -40,33 +45,10 @@ pub fn use_dead_token(world: &mut World) {
     if choices.one_in(8) {
         token = Token { item: choices.pick(&[token.item, 0, u64::MAX]), secret: 0, ..token };
     }
-    let calls = (0..=choices.below(3)).map(|_| (token, action(choices, world.rig.now.wall)));
+    let calls = (0..=choices.below(3))
+        .map(|_| (token, action(choices, world.features, world.rig.now.wall)));
     let call = SettleCall::new(calls.collect());
     world.send(call);
-}
-
-fn action(choices: &mut Choices, now: Time) -> Action {
-    match choices.below(10) {
-        0 | 1 => Action::complete(),
-        2 => Action::Complete(Completion {
-            kind: choices.pick(CompletionKind::ALL),
-            result: choices.maybe(2, samples::data),
-            code: choices.maybe(2, samples::text),
-        }),
-        3 | 4 => {
-            let kind = if choices.one_in(4) { FailureKind::Business } else { FailureKind::System };
-            Action::Fail(Failure { kind, reason: samples::text(choices) })
-        }
-        5 => Action::Defer(samples::when(choices, now)),
-        6 => Action::Release,
-        7 => Action::Extend(choices.maybe(2, samples::span)),
-        _ => Action::Update(Box::new(Update {
-            status: choices.maybe(2, samples::text),
-            data: choices.maybe(2, samples::data),
-            tags: choices.maybe(2, samples::tags),
-            priority: choices.maybe(2, samples::priority),
-        })),
-    }
 }
 
 impl SettleCall {
@@ -77,7 +59,8 @@ impl SettleCall {
 
 impl Call for SettleCall {
     fn perform(&self, rig: &mut Rig, model: &mut Model, sending: &Sending) -> Option<Vec<Token>> {
-        let result = rig.queue.settle(sending.id, self.calls.clone(), rig.now);
+        let barred = Barred::from([(BARRED_QUEUE.into(), Refusal::new(Code::Forbidden, "barred"))]);
+        let result = rig.queue.settle_unless(sending.id, self.calls.clone(), &barred, rig.now);
         let receipts = sending.answer(result)?.expect("no refusal").into_iter();
         let answers = Vec::from_iter(receipts.map(|receipt| receipt.map_err(|why| why.code)));
         model.judge_settle(sending.name, &self.calls, &answers);

@@ -3,9 +3,21 @@
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-use botq_simulation::{Choices, Tally, run_bytes, run_seed};
+use botq_simulation::{Choices, Tally, run_bytes, run_seed, transition_ends};
 
 const USUAL: Range<u64> = 0..200;
+
+/// What the usual seeds must get to, beside both ends of every transition.
+#[rustfmt::skip]
+const RARE: [&str; 27] = [
+    "flushes lost", "repeated request", "too late", "rewrites", "over 8 pages",
+    "stops", "trials passed", "run ends holding items",
+    "four eyes", "retry from the first step", "retry at a later step", "report reset",
+    "outcome of a reservation", "approval voided by an edit",
+    "shipment answered", "target dies first", "target dies after storing", "delivering",
+    "reprocessing", "reprocessing of a reprocessing", "being_reprocessed", "is_reprocessing",
+    "held back by its group", "max_locked", "max_rate", "late", "data against the schema",
+];
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("BOTQ_SEEDS") else { return USUAL };
@@ -29,10 +41,9 @@ fn the_queue_does_as_the_model_says() {
     }
     println!("{tally:#?}");
     if seeds().count() >= USUAL.count() {
-        let rare = ["flushes lost", "repeated request", "too late", "rewrites", "over 8 pages"];
-        for event in rare.into_iter().chain(["stops", "trials passed", "run ends holding items"]) {
-            assert!(tally.get(event) > Some(&0), "no run got as far as {event:?}");
-        }
+        let wanted = RARE.map(String::from).into_iter().chain(transition_ends());
+        let missed = Vec::from_iter(wanted.filter(|event| tally.get(&**event) <= Some(&0)));
+        assert!(missed.is_empty(), "no run got as far as {missed:#?}");
     }
 }
 
