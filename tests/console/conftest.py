@@ -69,6 +69,9 @@ class Console:
             self.dialog.get_by_role("textbox", name=label, exact=True).fill(value)
         self.dialog.locator("footer .primary").click()
 
+    def fact(self, label: str) -> Locator:
+        return self.page.locator(f"dt:text-is('{label}') + dd")
+
     @property
     def rows(self) -> Locator:
         return self.page.locator("main tbody tr")
@@ -98,6 +101,11 @@ class Queue:
         for item in self.broker.call("POST", f"{self.path}/lock", {"max": count})["items"]:
             failure = {"kind": kind, "reason": reason}
             self.broker.call("POST", f"/v1/locks/{item['token']}/fail", failure)
+
+    def work(self, verb: str, **body: Any) -> None:
+        """Locks the next item, and ends the lock with this call."""
+        (item,) = self.broker.call("POST", f"{self.path}/lock", {})["items"]
+        self.broker.call("POST", f"/v1/locks/{item['token']}/{verb}", body)
 
     def show(self) -> Any:
         return self.broker.call("GET", self.path)

@@ -166,10 +166,10 @@ def test_a_default_view_and_columns_hold_for_everybody(admin, user, jobs):
 def test_times_are_in_the_readers_zone(user, jobs):
     jobs.add("a")
     reader = user("kim", {"role": "editor"}, timezone_id="Asia/Tokyo")
-    page = reader.open("/queues/jobs/items/1")
+    reader.open("/queues/jobs/items/1")
     reader.press("Defer")
     reader.submit({"Until": "2099-03-10 08:30"})
-    expect(page.locator("dt:text-is('Due') + dd")).to_have_text("10 Mar 2099, 08:30:00")
+    expect(reader.fact("Deferred until")).to_have_text("10 Mar 2099, 08:30:00")
     assert jobs.item(1)["deferred_until"] == "2099-03-09T23:30:00.000Z"
     reader.open("/queues/jobs?deferred=2099-03-10")
     expect(reader.keys).to_have_text(["a"])

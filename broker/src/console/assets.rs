@@ -13,9 +13,9 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files! {
-    "base.css" "layout.css" "controls.css" "data.css" "supervise.css"
+    "base.css" "layout.css" "controls.css" "data.css" "review.css" "supervise.css"
     "theme.js" "console.js" "forms.js" "keys.js" "live.js" "selection.js" "times.js" "upload.js"
-    "choices.js" "trial.js"
+    "choices.js" "difference.js" "trial.js"
     "icons.svg" "logo.svg"
 };
 

@@ -1,9 +1,11 @@
 //! What keeps other sites out of a signed-in browser's console.
 
+use axum::body::Body;
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, Method};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use botq_protocol::{Code, Refusal};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 const POLICY: &str = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; \
                       frame-src 'none'; frame-ancestors 'none'";
@@ -21,6 +23,20 @@ pub async fn add_headers(mut response: Response) -> Response {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
+}
+
+/// A bot's file could be a page, so it is only ever saved.
+pub fn download(name: &str, body: Body) -> Response {
+    let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; frame-ancestors 'none'; sandbox allow-downloads".to_owned(),
+        ),
+    ];
+    (headers, body).into_response()
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

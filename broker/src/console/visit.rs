@@ -92,8 +92,8 @@ impl Visit {
     }
 
     async fn frame(&self, page: Page) -> Html<String> {
-        let banner = pages::banner(self).await;
-        Html(page.banner(banner).framed(self).0)
+        let (banner, waiting) = (pages::banner(self).await, pages::waiting(self).await);
+        Html(page.banner(banner).framed(self, waiting).0)
     }
 
     pub fn name(&self) -> &str {

@@ -66,6 +66,8 @@ filters! {
     parent "parent" "ID",
     /// The step that it is at, or ended at; commas mean "or"
     step "step" "STEP",
+    /// The whole name of its group, in its exact case
+    group "group" "GROUP",
     /// true or false: whether it was unfinished at its due time
     late "late" "BOOL",
     /// true or false: whether it is an original that has been reprocessed
@@ -94,8 +96,12 @@ filters! {
     started "started" "WHEN",
     /// When it was finished
     finished "finished" "WHEN",
-    /// When it falls due, such as tomorrow or 'next 90 mins'
+    /// When its deferral ends, such as tomorrow or 'next 90 mins'
     deferred "deferred" "WHEN",
+    /// Its due time, from which it is late
+    due "due" "WHEN",
+    /// Its expiry time, from which it is cancelled unworked
+    expires "expires" "WHEN",
     /// A saved view, whose filters must hold too
     view "view" "NAME",
 }

@@ -48,6 +48,9 @@ enum ItemTest {
     /// Each id with its queue, if that is named.
     Parent(Vec<(Option<String>, u64)>),
     Step(Vec<String>),
+    Group(String),
+    Due(Range<i64>),
+    Expires(Range<i64>),
     Late(bool),
     Reprocessed(bool),
 }
@@ -92,6 +95,9 @@ impl Criteria {
             "deferred" => self.of_item.push(ItemTest::Deferred(days()?)),
             "parent" => self.of_item.push(ItemTest::Parent(source.list(parent)?)),
             "step" => self.of_item.push(ItemTest::Step(source.list(step)?)),
+            "group" => self.of_item.push(ItemTest::Group(text.into())),
+            "due" => self.of_item.push(ItemTest::Due(days()?)),
+            "expires" => self.of_item.push(ItemTest::Expires(days()?)),
             "late" => self.of_item.push(ItemTest::Late(flag(source)?)),
             "reprocessed" => self.of_item.push(ItemTest::Reprocessed(flag(source)?)),
             "kind" => self.of_trail.push(TrailTest::Kind(source.list(kind)?)),
@@ -160,6 +166,9 @@ impl Criteria {
                 ItemTest::Step(steps) => {
                     item.step().is_some_and(|own| steps.iter().any(|it| **it == **own))
                 }
+                ItemTest::Group(group) => item.notes().group.as_deref() == Some(group.as_str()),
+                ItemTest::Due(range) => is_within(item.flow().due, range),
+                ItemTest::Expires(range) => is_within(item.flow().expires, range),
                 ItemTest::Late(wanted) => item.flow().is_late == *wanted,
                 ItemTest::Reprocessed(wanted) => item.flow().is_reprocessed == *wanted,
                 ItemTest::Deferred(range) => {

@@ -43,6 +43,7 @@ function read(field, sendsChanges) {
   const { type, nullable } = field.dataset;
   if (sendsChanges && !edited.has(field)) return undefined;
   if (type === "check") return field.checked;
+  if (type === "pick") return field.checked ? field.value : undefined;
   if (field.value === "") {
     if (!sendsChanges) return undefined;
     if (nullable !== undefined) return null;
@@ -58,8 +59,12 @@ function read(field, sendsChanges) {
 export function argumentsOf(form) {
   const values = JSON.parse(form.dataset.fixed ?? "{}");
   if ("selection" in form.dataset) Object.assign(values, selection());
+  // A list is sent whole, or not at all.
+  for (const list of form.querySelectorAll("[data-whole]")) {
+    if (edited.has(list)) values[list.dataset.whole] = [];
+  }
   for (const field of form.querySelectorAll("[data-type]:enabled")) {
-    const value = read(field, "changes" in form.dataset);
+    const value = read(field, "changes" in form.dataset && !edited.has(field.closest("[data-whole]")));
     if (value === undefined) continue;
     const path = field.name.split(".");
     const key = field.closest(".pair")?.querySelector("input").value.trim();
@@ -94,7 +99,7 @@ async function send(method, route, { ...values }) {
   return reply;
 }
 
-const PAST = { retry: "retried", defer: "deferred", cancel: "cancelled", drop: "dropped" };
+const PAST = { retry: "retried", defer: "deferred", cancel: "cancelled", drop: "dropped", verdict: "judged", manual: "handed over" };
 
 function describe({ action, dry_run, changed, skipped, skips }) {
   const past = PAST[action] ?? action.replace(/e?$/, "ed");
@@ -159,7 +164,13 @@ function clear(form) {
   for (const field of form.elements) edited.delete(field);
 }
 
-document.addEventListener("input", ({ target }) => edited.add(target));
+document.addEventListener("input", ({ target }) => edited.add(target).add(target.closest("[data-whole]") ?? target));
+
+// On its way down, while a row that is to be removed is still in its list.
+document.addEventListener("click", ({ target }) => {
+  const list = target.closest("[data-adds], [data-removes]")?.closest("[data-whole]");
+  if (list) edited.add(list);
+}, true);
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;

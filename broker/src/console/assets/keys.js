@@ -3,10 +3,10 @@
 import { selectPage } from "./selection.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
-const row = () => document.activeElement.closest("tbody tr");
+const row = () => document.activeElement.closest("tbody tr, .review");
 
 function moveRow(by) {
-  const rows = all("main tbody tr:has(a)");
+  const rows = all("main tbody tr:has(a), .review");
   const next = rows[row() ? rows.indexOf(row()) + by : 0];
   next?.querySelector("a").focus();
 }
@@ -22,7 +22,7 @@ const KEYS = {
   k: () => moveRow(-1),
   x: () => row()?.querySelector("input[data-row]")?.click(),
   a: () => selectPage(true),
-  b: () => document.querySelector(".bulk [data-opens]")?.focus(),
+  b: () => (document.querySelector(".bulk") ?? row())?.querySelector("[data-opens]")?.focus(),
   "[": () => moveTab(-1),
   "]": () => moveTab(1),
   n: () => document.querySelector("a[rel=next]")?.click(),

@@ -1,5 +1,6 @@
 // Reads the page again every few seconds and changes what differs, unless somebody is using it.
 
+import { writeDifferences } from "./difference.js";
 import { hasSelection } from "./selection.js";
 import { writeTimes } from "./times.js";
 
@@ -16,7 +17,7 @@ function isInUse() {
   const isEdited = (field) => field.value !== field.defaultValue;
   return (
     hasSelection() ||
-    document.querySelector("dialog[open], details.menu[open], tbody :focus-visible") ||
+    document.querySelector("dialog[open], details.menu[open], tbody :focus-visible, .review :focus-visible") ||
     document.activeElement.matches("input:not([type=checkbox]), textarea, select") ||
     [...document.querySelectorAll("input[type=search]")].some(isEdited) ||
     !getSelection().isCollapsed ||
@@ -28,6 +29,7 @@ export async function readPage(address) {
   const response = await fetch(address);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   writeTimes(page);
+  writeDifferences(page);
   return { response, page };
 }
 
@@ -58,7 +60,9 @@ export async function refresh(mustWait = () => false) {
     const main = page.querySelector("main");
     isOffline = !main || response.status >= 500;
     if (response.redirected) location.reload();
-    else if (!isOffline && reading === readings && !mustWait()) morph(document.querySelector("main"), main);
+    else if (!isOffline && reading === readings && !mustWait()) {
+      for (const part of ["main", "aside nav"]) morph(document.querySelector(part), page.querySelector(part));
+    }
   } catch {
     isOffline = true;
   }
@@ -86,7 +90,7 @@ async function follow() {
 // Rows must not move from under a pointer that is about to click.
 for (const type of ["pointermove", "pointerdown"]) {
   document.addEventListener(type, ({ target }) => {
-    if (target.closest?.("tbody")) pointedAt = performance.now();
+    if (target.closest?.("tbody, .review")) pointedAt = performance.now();
   });
 }
 document.addEventListener("click", ({ target }) => {

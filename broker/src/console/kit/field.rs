@@ -118,7 +118,7 @@ impl Field {
             }
             Kind::Paragraph | Kind::Lines | Kind::Json | Kind::Bytes => {
                 textarea.code[self.kind != Kind::Paragraph] name=(name) data-type=(sent_as)
-                    rows=((value.lines().count() + value.len() / 60).clamp(2, 12)) spellcheck="false"
+                    rows=((value.lines().count() + value.len() / 60).clamp(2, 12)) spellcheck="false" autocomplete="off"
                     placeholder=(example) required[*is_required] data-nullable[*is_nullable] { (verbatim(value)) }
             }
             _ => {

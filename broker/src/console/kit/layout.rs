@@ -3,7 +3,7 @@
 use botq_protocol::admin::SignOut;
 use maud::{DOCTYPE, Markup, Render, html};
 
-use super::{Link, dialog, icon};
+use super::{Link, dialog, icon, number};
 use crate::console::pages::SECTIONS;
 use crate::console::{Visit, assets};
 
@@ -75,11 +75,11 @@ impl Page {
         Self { is_live: true, ..self }
     }
 
-    /// For somebody who has signed in.
-    pub fn framed(&self, visit: &Visit) -> Markup {
+    /// For somebody who has signed in, and for whom so many items are `waiting` in review.
+    pub fn framed(&self, visit: &Visit, waiting: u64) -> Markup {
         self.document(html! {
             a.skip href="#main" { "Skip to the content" }
-            (sidebar(visit))
+            (sidebar(visit, waiting))
             main #main tabindex="-1" data-live[self.is_live] {
                 div.banner { (self.banner) }
                 div.top {
@@ -127,7 +127,7 @@ impl Page {
     }
 }
 
-fn sidebar(visit: &Visit) -> Markup {
+fn sidebar(visit: &Visit, waiting: u64) -> Markup {
     let offered = SECTIONS.iter().filter(|section| (section.is_offered)(visit));
     let path = visit.here.path().trim_start_matches("/console");
     let current = SECTIONS.iter().rfind(|section| section.holds(path));
@@ -143,6 +143,7 @@ fn sidebar(visit: &Visit) -> Markup {
             @let is_current = !is_account && current.is_some_and(|current| current.path == section.path);
             a href=(Link::to(section.path)) aria-current=[is_current.then_some("page")] {
                 (icon(section.icon)) (section.name)
+                @if section.path == "/review" && waiting > 0 { " " span.waiting-count { (number(waiting)) } }
             }
         } }
         div.own {

@@ -100,6 +100,20 @@ pub fn tab(link: &Link, is_current: bool, label: impl Render) -> Markup {
     html! { a href=(link) aria-current=[is_current.then_some("page")] { (label) } }
 }
 
+/// One link of a `nav.states`. The tab for everything has no tone.
+pub fn counted_tab(
+    link: &Link,
+    is_current: bool,
+    tone: Option<Tone>,
+    name: &str,
+    count: Option<u64>,
+) -> Markup {
+    html! { a.(tone.map_or("every", Tone::class)) href=(link) aria-current=[is_current.then_some("page")] {
+        span.label { (super::title(name)) } " "
+        strong.zero[count.unwrap_or(0) == 0] title=[count.is_none().then_some("Not counted")] { (count.map_or("–".into(), number)) }
+    } }
+}
+
 /// A button that drops down `entries`, which are links and buttons.
 pub fn menu(label: impl Render, entries: Markup) -> Markup {
     html! { details.menu { summary.button { (label) (icon("down")) } div { (entries) } } }

@@ -31,7 +31,7 @@ fn rank(queue: &QueueInfo) -> Rank {
     (Condition::of(queue), Reverse((queue.counts.failed + queue.counts.review, wait)))
 }
 
-async fn all_queues(visit: &Visit) -> Result<Vec<QueueInfo>, Refusal> {
+pub async fn all_queues(visit: &Visit) -> Result<Vec<QueueInfo>, Refusal> {
     let (mut queues, mut cursor) = (Vec::new(), None);
     while visit.may::<ListQueues>(None) {
         let page = visit.call(ListQueues { cursor }).await?;

@@ -15,6 +15,7 @@ mod item;
 mod monitor;
 mod nodes;
 mod queue;
+mod review;
 mod rule;
 mod run;
 mod search;
@@ -27,6 +28,7 @@ use axum::Router;
 use axum::routing::get;
 use botq_protocol::admin::*;
 pub use bots::banner;
+pub use review::waiting;
 
 use super::visit::{Visit, page, route};
 use crate::service::Service;
@@ -68,6 +70,7 @@ const fn section<O: Operation>(
 
 pub const SECTIONS: &[Section] = &[
     section::<WhoAmI>("Queues", "queues", ""),
+    section::<ListAllItems>("Review", "inbox", "/review"),
     section::<ListAllItems>("Find an item", "search", "/search"),
     section::<ListBots>("Bots", "bot", "/bots").with(&["/calendars"]).under("Workforce"),
     section::<ListRuns>("Runs", "play", "/runs").under("Workforce"),
@@ -92,12 +95,18 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/new-queue", page(queue::settings::new_queue))
         .route("/console/queues/{queue}", page(queue::items::show))
         .route("/console/queues/{queue}/items/{id}", page(item::show))
+        .route("/console/queues/{queue}/items/{id}/reprocess", page(item::reprocess::show))
+        .route(
+            "/console/queues/{queue}/items/{id}/files/{file}",
+            route(item::attachments::download),
+        )
         .route("/console/queues/{queue}/statistics", page(queue::statistics::show))
         .route("/console/queues/{queue}/batches", page(queue::batches::list))
         .route("/console/queues/{queue}/batches/{batch}", page(queue::batches::show))
         .route("/console/queues/{queue}/settings", page(queue::settings::show))
         .route("/console/queues/{queue}/upload", page(queue::upload::choose))
         .route("/console/queues/{queue}/imports/{import}", page(queue::upload::report))
+        .route("/console/review", page(review::show))
         .route("/console/search", page(search::show))
         .route("/console/bots", page(bots::show))
         .route("/console/calendars", page(calendars::show))

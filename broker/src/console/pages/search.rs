@@ -7,11 +7,12 @@ use maud::{Markup, html};
 use crate::console::Visit;
 use crate::console::kit::*;
 
-const FILTERS: [(&str, &str); 4] = [
+const FILTERS: [(&str, &str); 5] = [
     ("key", "Whole key"),
     ("key-contains", "Part of the key"),
     ("text", "Text in data or result"),
     ("state", "State"),
+    ("parent", "Parent, as queue/id"),
 ];
 
 pub async fn show(visit: Visit) -> Result<Page, Refusal> {

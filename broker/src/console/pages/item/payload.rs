@@ -12,6 +12,8 @@ use crate::console::kit::*;
 /// More would make a page slow.
 const SHOWN_BYTES: usize = 256 * 1024;
 const SHOWN_FIELDS: usize = 200;
+/// For a page that shows many.
+const BRIEF_BYTES: usize = 8 * 1024;
 
 #[derive(PartialEq)]
 enum Encoding {
@@ -67,12 +69,30 @@ impl<'a> Payload<'a> {
         find(&self.text, path).map(unquoted)
     }
 
+    pub fn is_editable(&self) -> bool {
+        self.text.len() <= SHOWN_BYTES
+    }
+
+    /// Its fields if it is a small object, and otherwise the start of its text.
+    pub fn brief(&self, whole: &Link) -> Markup {
+        let shown = &self.text[..self.text.floor_char_boundary(BRIEF_BYTES)];
+        html! { div.brief {
+            @match fields(shown) {
+                Some(fields) => { (fields) }
+                None => { pre { (verbatim(shown)) } }
+            }
+            @if shown.len() < self.text.len() {
+                small { "The start of " (ByteSize(self.text.len() as u64)) ". " a href=(whole) { "Open all of it" } }
+            }
+        } }
+    }
+
     /// For the argument `name` of an edit.
     pub fn field(&self, name: &str, label: &str) -> Markup {
         let encoded = format!("{name}_base64");
         let field = match self.encoding {
-            _ if self.text.len() > SHOWN_BYTES => {
-                return html! { p { (label) " of this size is edited with " code { "botq admin item edit" } "." } };
+            _ if !self.is_editable() => {
+                return html! { p { (label) " of this size is changed with " code { "botq admin item" } "." } };
             }
             Encoding::Json => {
                 Field::new(Kind::Json, name, label).hint("JSON, stored exactly as you type it.")
@@ -87,7 +107,6 @@ impl<'a> Payload<'a> {
     pub fn card(&self, heading: &str, whole: &Link) -> Markup {
         let shown = &self.text[..self.text.floor_char_boundary(SHOWN_BYTES)];
         let is_whole = shown.len() == self.text.len();
-        let members = json::members(shown).filter(|all| (1..=SHOWN_FIELDS).contains(&all.len()));
         let tools = html! {
             small { (ByteSize(self.text.len() as u64)) @if self.encoding == Encoding::Base64 { " of base64" } }
             @if is_whole { (copy_button("Copy", shown)) }
@@ -97,11 +116,16 @@ impl<'a> Payload<'a> {
             heading,
             tools,
             html! {
-                @if let Some(members) = members { dl.facts { @for (name, value) in members {
-                    dt { (name) } dd.code { (unquoted(value.get())) }
-                } } }
+                @if let Some(fields) = fields(shown) { (fields) }
                 pre.stored { (verbatim(shown)) }
             },
         )
     }
+}
+
+fn fields(json: &str) -> Option<Markup> {
+    let members = json::members(json).filter(|all| (1..=SHOWN_FIELDS).contains(&all.len()))?;
+    Some(
+        html! { dl.facts { @for (name, value) in members { dt { (name) } dd.code { (unquoted(value.get())) } } } },
+    )
 }

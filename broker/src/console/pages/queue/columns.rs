@@ -9,9 +9,11 @@ use crate::console::kit::*;
 
 pub struct Column {
     pub heading: &'static str,
+    /// Empty if it has none.
     pub filter: &'static str,
     pub example: &'static str,
-    /// The tabs that have it. `None` is the tab of all states.
+    /// The tabs that have it. `None` is the tab of all states. With no tabs, it shows wherever
+    /// one of the rows has a value.
     tabs: &'static [Option<State>],
     pub cell: fn(&ItemInfo) -> Markup,
 }
@@ -32,10 +34,31 @@ fn text(text: &Option<String>) -> Markup {
 
 const COLUMNS: &[Column] = &[
     Column {
+        heading: "Step",
+        filter: "step",
+        example: "is",
+        tabs: &[],
+        cell: |item| text(&item.step),
+    },
+    Column {
+        heading: "Group",
+        filter: "group",
+        example: "is",
+        tabs: &[],
+        cell: |item| text(&item.group),
+    },
+    Column {
+        heading: "In review for",
+        filter: "",
+        example: "",
+        tabs: &[REVIEW],
+        cell: |item| html! { (clipped(crate::console::pages::item::review_reason(item).unwrap_or_default())) },
+    },
+    Column {
         heading: "Reason",
         filter: "reason",
         example: "contains",
-        tabs: &[DEFERRED, REVIEW, FAILED, DROPPED],
+        tabs: &[DEFERRED, FAILED, DROPPED],
         cell: |item| html! { @if let Some(failure) = &item.last_failure { (clipped(&failure.reason)) } },
     },
     Column {
@@ -95,11 +118,25 @@ const COLUMNS: &[Column] = &[
         cell: |item| relative(item.added),
     },
     Column {
-        heading: "Due",
+        heading: "Deferred until",
         filter: "deferred",
         example: "next 2 h",
         tabs: &[DEFERRED],
         cell: |item| relative(item.deferred_until),
+    },
+    Column {
+        heading: "Due",
+        filter: "due",
+        example: "today",
+        tabs: &[],
+        cell: |item| html! { (relative(item.due)) @if item.late { " " (badge(Tone::Bad, "Late")) } },
+    },
+    Column {
+        heading: "Expires",
+        filter: "expires",
+        example: "today",
+        tabs: &[],
+        cell: |item| html! { @if item.expired { (badge(Tone::Plain, "Expired")) } @else { (relative(item.expires)) } },
     },
     Column {
         heading: "Started",
@@ -118,9 +155,12 @@ const COLUMNS: &[Column] = &[
 ];
 
 /// A column whose filter is in use shows in every tab, and rows for attempts show what tells them apart.
-pub fn shown(browse: &super::browse::Browse) -> Vec<&'static Column> {
+pub fn shown(browse: &super::browse::Browse, rows: &[ItemInfo]) -> Vec<&'static Column> {
     let tab = if browse.is_by_attempt { FAILED } else { browse.state };
-    let is_shown =
-        |column: &&Column| column.tabs.contains(&tab) || browse.first.get(column.filter).is_some();
+    let is_shown = |column: &&Column| {
+        column.tabs.contains(&tab)
+            || browse.first.get(column.filter).is_some()
+            || (column.tabs.is_empty() && rows.iter().any(|row| !(column.cell)(row).0.is_empty()))
+    };
     COLUMNS.iter().filter(is_shown).collect()
 }

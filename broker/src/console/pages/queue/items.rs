@@ -11,11 +11,11 @@ use super::columns::{self, Column};
 use super::toolbar;
 use crate::console::Visit;
 use crate::console::kit::*;
-use crate::console::pages::actions;
+use crate::console::pages::actions::Actions;
 use crate::console::pages::item::Payload;
 
 /// Counting matches reads every item, so a large queue's tabs go without.
-const TIME_TO_COUNT: Duration = Duration::from_millis(500);
+pub const TIME_TO_COUNT: Duration = Duration::from_millis(500);
 
 /// What the broker found.
 pub struct Found {
@@ -43,12 +43,11 @@ async fn search(visit: &Visit, browse: &Browse) -> Result<Found, Refusal> {
 pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let browse = Browse::read(&visit, super::find(&visit).await?).await?;
     let found = search(&visit, &browse).await;
-    let (columns, views) = (columns::shown(&browse), toolbar::views(&visit).await);
+    let views = toolbar::views(&visit).await;
     let (ok, items) =
         (found.as_ref().ok(), found.as_ref().map_or(&[][..], |found| &found.page.items));
-    let states: Vec<_> =
-        browse.state.into_iter().chain(items.iter().map(|item| item.state)).collect();
-    let actions = actions::buttons(&visit, &browse.queue.name, &states, None);
+    let columns = columns::shown(&browse, items);
+    let actions = Actions::on_selection(&visit, &browse.queue.name, items).all();
     let has_ticks = !actions.0.is_empty();
     let filters = ["id", "key-contains", "text"]
         .into_iter()
@@ -78,11 +77,7 @@ fn tabs(browse: &Browse, counts: Option<Counts>) -> Markup {
     html! { nav.states aria-label="State" { @for state in states {
         @let name = state.map_or("all", Into::into);
         @let count = counts.map(|counts| state.map_or(counts.total(), |state| counts[state]));
-        a.(state.map_or("every", |state| Tone::from(state).class())) href=(browse.first.with("state", name))
-            aria-current=[(state == browse.state).then_some("page")] {
-            span.label { (title(name)) } " "
-            strong.zero[count.unwrap_or(0) == 0] title=[count.is_none().then_some("Not counted")] { (count.map_or("–".into(), number)) }
-        }
+        (counted_tab(&browse.first.with("state", name), state == browse.state, state.map(Tone::from), name, count))
     } } }
 }
 
@@ -113,7 +108,7 @@ fn head(browse: &Browse, columns: &[&Column], has_ticks: bool) -> Markup {
             td { (filter("key-contains", "contains")) }
             @if has_state || has_position { td {} }
             td colspan=(browse.columns.len().max(1)) { (filter("text", "data or result contains")) }
-            @for column in columns { td { (filter(column.filter, column.example)) } }
+            @for column in columns { td { @if !column.filter.is_empty() { (filter(column.filter, column.example)) } } }
         }
     } }
 }

@@ -6,6 +6,8 @@ mod columns;
 pub mod items;
 pub mod settings;
 pub mod statistics;
+mod steps;
+mod tallies;
 mod toolbar;
 pub mod upload;
 
@@ -121,6 +123,9 @@ fn add_item(queue: &str) -> Markup {
             (Field::choice("items.0.priority", "Priority", Priority::ALL).value(Priority::Normal))
             (Field::new(Kind::List, "items.0.tags", "Tags").example("urgent, region:eu"))
             (Field::new(Kind::When, "items.0.defer", "Not before").example("2h, or 2027-03-09 14:30"))
+            (Field::new(Kind::When, "items.0.due", "Due").hint("Marked late if unfinished then."))
+            (Field::new(Kind::When, "items.0.expires", "Expires").hint("Cancelled if unworked then."))
+            (Field::text("items.0.group", "Group").hint("Its items run one at a time."))
         } })
         .done("The item is in the queue.")
         .icon("plus")

@@ -2,16 +2,49 @@
 
 use botq_protocol::admin::{CreateQueue, DeleteQueue, UpdateQueue};
 use botq_protocol::{Refusal, Settings};
-use maud::html;
+use maud::{Markup, html};
 
 use crate::console::Visit;
 use crate::console::kit::*;
+
+/// Each with its settings. All others come first.
+const SECTIONS: [(&str, &[&str]); 3] = [
+    ("Steps", &["steps", "repeatable"]),
+    ("Approval and sampling", &["approvers", "approval_timeout", "on_approval_timeout", "sample"]),
+    ("Limits and schema", &["max_locked", "max_rate", "schema"]),
+];
+
+fn in_sections(settings: &Settings, fields: Vec<Field>) -> Markup {
+    let is_in = |names: &[&str], field: &Field| names.contains(&field.name.as_str());
+    let control = |field: &Field| match field.name.as_str() {
+        "steps" => super::steps::editor(&settings.steps),
+        "sample" => html! { (field.clone().example("5%")) },
+        "max_rate" => html! { (field.clone().example("100/1m")) },
+        "approvers" => html! { (field.clone().example("ada, treasury@example.com")) },
+        "on_approval_timeout" => {
+            html! { (field.clone().hint("What becomes of an item that nobody has answered by then.")) }
+        }
+        "schema" => {
+            let text = settings.schema.as_ref().map(|schema| format!("{schema:#}"));
+            let field = field.clone().example(r#"{"type": "object", "required": ["amount"]}"#);
+            html! { div.across { (field.value(text.unwrap_or_default())) } }
+        }
+        _ => html! { (field) },
+    };
+    html! { div.fields {
+        @for field in &fields { @if !SECTIONS.iter().any(|(_, names)| is_in(names, field)) { (field) } }
+        @for (heading, names) in SECTIONS {
+            h3.across { (heading) }
+            @for field in &fields { @if is_in(names, field) { (control(field)) } }
+        }
+    } }
+}
 
 pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let queue = super::find(&visit).await?;
     let name = Some(&*queue.name);
     let may_change = visit.may::<UpdateQueue>(name);
-    let fields = html! { fieldset.fields disabled[!may_change] { @for field in fields_of(&queue.settings) { (field) } } };
+    let fields = html! { fieldset disabled[!may_change] { (in_sections(&queue.settings, fields_of(&queue.settings))) } };
     let form = match may_change {
         true => visit
             .form::<UpdateQueue>(name)
@@ -65,7 +98,7 @@ pub async fn new_queue(visit: Visit) -> Result<Page, Refusal> {
             @for field in first { (field) }
             div { h3 { "Emergency stops" } p.soft { "They keep a broken bot from failing the whole queue. Empty one to turn it off." } }
             div.fields { @for field in stops { (field) } }
-            details { summary { "More settings" } div.fields { @for field in rest { (field) } } }
+            details { summary { "More settings" } (in_sections(&proposed, rest)) }
         })
         .done("The queue is made.")
         .then("/console/queues/{name}");

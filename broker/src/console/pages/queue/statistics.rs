@@ -74,7 +74,8 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     };
     let sections =
         sections(&visit.here, &statistics, period.unwrap_or_default(), &Link::queue(&queue.name));
-    Ok(super::head(&visit, &queue).live().body(sections).body(card("Bots", "", bots)))
+    let page = super::head(&visit, &queue).live().body(sections);
+    Ok(page.body(super::tallies::show(&queue, &statistics)).body(card("Bots", "", bots)))
 }
 
 /// `items` is the list of the items that are counted.

@@ -1,19 +1,17 @@
 //! One run, with its log and its output files.
 
 use axum::body::Body;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use botq_protocol::admin::*;
 use botq_protocol::{Refusal, json};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use futures_util::{StreamExt, stream};
 use maud::{Markup, html};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::cli::text::optional;
-use crate::console::Visit;
 use crate::console::kit::*;
+use crate::console::{Visit, guard};
 
 pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let run = visit.call(GetRun { run: visit.part("id")? }).await?;
@@ -82,18 +80,14 @@ fn line(line: &LogLine) -> Markup {
     } }
 }
 
-/// Always as a download, since a bot's file could be a page. One part at a time is in memory.
+/// One part at a time is in memory.
 pub async fn download(visit: Visit) -> Result<Response, Refusal> {
     let read = ReadRunFile { run: visit.part("id")?, name: visit.part("name")?, part: 0 };
-    let name = utf8_percent_encode(&read.name, NON_ALPHANUMERIC).to_string();
-    let headers = [
-        (CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
-    ];
+    let name = read.name.clone();
     let first = part(Some((visit, read))).await?;
     let (first, rest) = first.unwrap_or_default();
     let parts = stream::iter([Ok(first)]).chain(stream::try_unfold(rest, part));
-    Ok((headers, Body::from_stream(parts)).into_response())
+    Ok(guard::download(&name, Body::from_stream(parts)))
 }
 
 /// What is still to be read of a file.
