@@ -66,6 +66,19 @@ pub fn members(json: &str) -> Option<Vec<(String, &RawValue)>> {
     serde_json::Deserializer::from_str(json).deserialize_map(headers::InOrder(PhantomData)).ok()
 }
 
+/// The JSON of an object's field. Dots in `path` lead into inner objects.
+pub fn field<'a>(mut object: &'a str, mut path: &str) -> Option<&'a str> {
+    loop {
+        let members = members(object)?;
+        let named = |wanted: &str| Some(members.iter().find(|(name, _)| name == wanted)?.1.get());
+        if let Some(value) = named(path) {
+            return Some(value);
+        }
+        let (first, rest) = path.split_once('.')?;
+        (object, path) = (named(first)?, rest);
+    }
+}
+
 /// For `#[serde(with)]`: headers as an object that keeps their order.
 pub mod headers {
     use std::marker::PhantomData;

@@ -162,6 +162,12 @@ def test_a_default_view_and_columns_hold_for_everybody(admin, user, jobs):
     page.get_by_role("link", name="All 2").click()
     expect(viewer.rows).to_have_count(2)
 
+    jobs.add("c", data={"sum": "Graz", "customer": {"city": "Linz"}})
+    filter_by(viewer, "data.customer.city", "graz")
+    expect(viewer.keys).to_have_text(["b", "a"])
+    filter_by(viewer, "data.sum", "99")
+    expect(viewer.rows).to_have_count(0)
+
 
 def test_times_are_in_the_readers_zone(user, jobs):
     jobs.add("a")

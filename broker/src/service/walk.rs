@@ -158,7 +158,7 @@ impl Step {
 
     /// Most pages do not, and their items are then never decoded.
     fn may_hold_text(&mut self, reader: &Reader, page: u64) -> Result<bool, Fault> {
-        self.criteria.texts().first().map_or(Ok(true), |text| {
+        self.criteria.needles().next().map_or(Ok(true), |text| {
             reader.any_data(page, |data| text.is_in_data(data, &mut self.scratch))
         })
     }
@@ -202,6 +202,7 @@ impl Step {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!criteria.reads_fields()
+            || found.reader.with_data(id, item.body, |data| criteria.admits_data(data, scratch))?)
     }
 }

@@ -84,6 +84,8 @@ filters! {
     reason "reason" "TEXT",
     /// Part of the data or result, in any case
     text "text" "TEXT",
+    /// Parts of fields of the data, in any case, such as 'sum=12; customer.city=graz'
+    data "data-has" "TERMS",
     /// Tags to have and to lack, such as 'urgent; -region:*'
     tags "tags" "TERMS",
     /// Attempts so far, such as 2 or '>2, <=5'

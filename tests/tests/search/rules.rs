@@ -129,3 +129,17 @@ async fn the_batch_filter_finds_a_batchs_items_even_once_it_is_deleted() {
     let everywhere = crate::admin(&scene.broker, "item count --all-queues --batch 2 --json").await;
     assert_eq!(everywhere.succeeded().json()["count"], 2);
 }
+
+#[tokio::test]
+async fn a_field_of_the_data_is_searched_apart_from_the_others() {
+    let data = [
+        r#"{"sum": 2455.00, "customer": {"city": "Gr\u00e4z"}}"#,
+        r#"{"sum": "Gräz", "customer.city": "Linz"}"#,
+        "sum 2455.00 Gräz",
+    ];
+    let scene = Scene::with(data.map(NewItem::new)).await;
+    scene.check(json!({"data-has": "customer.city=GRÄ"}), &[1]).await;
+    scene.check(json!({"data-has": "sum = 55.00; customer.city=z"}), &[1]).await;
+    scene.check(json!({"data-has": "customer.city=z"}), &[1, 2]).await;
+    scene.check(json!({"data-has": "sum=linz"}), &[]).await;
+}

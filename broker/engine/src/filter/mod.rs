@@ -14,7 +14,7 @@ use std::str::FromStr;
 
 use botq_protocol::admin::Filter;
 use botq_protocol::{
-    CompletionKind, FailureKind, Priority, Refusal, ReviewKind, State, Time, limits,
+    CompletionKind, FailureKind, Priority, Refusal, ReviewKind, State, Time, json, limits,
 };
 
 pub use bounds::parse_bounds;
@@ -35,6 +35,8 @@ pub struct Criteria {
     of_item: Vec<ItemTest>,
     of_trail: Vec<TrailTest>,
     texts: Vec<Needle>,
+    /// Each with the path of a field of the data.
+    fields: Vec<(String, Needle)>,
 }
 
 #[derive(Debug, Clone)]
@@ -109,6 +111,7 @@ impl Criteria {
             "started" => self.of_trail.push(TrailTest::Started(days()?)),
             "finished" => self.of_trail.push(TrailTest::Finished(days()?)),
             "text" => self.texts.push(needle()),
+            "data-has" => self.fields.extend(fields(source)?),
             "view" => {}
             _ => return Err(Refusal::invalid("this broker cannot apply it").at(name)),
         }
@@ -121,9 +124,9 @@ impl Criteria {
 
     /// Whether the state alone decides.
     pub fn is_by_state(&self) -> bool {
-        let Self { states: _, ids, batches, of_item, of_trail, texts } = self;
+        let Self { states: _, ids, batches, of_item, of_trail, texts, fields } = self;
         (ids.is_none() && batches.is_none())
-            && (of_item.is_empty() && of_trail.is_empty() && texts.is_empty())
+            && (of_item.is_empty() && of_trail.is_empty() && texts.is_empty() && fields.is_empty())
     }
 
     /// The only ids that can match, ascending, if there are such.
@@ -203,6 +206,23 @@ impl Criteria {
     pub fn texts(&self) -> &[Needle] {
         &self.texts
     }
+
+    /// Texts that are all in the data or the result of an item that matches.
+    pub fn needles(&self) -> impl Iterator<Item = &Needle> {
+        self.texts.iter().chain(self.fields.iter().map(|(_, part)| part))
+    }
+
+    /// Whether [`admits_data`](Self::admits_data) has anything to judge.
+    pub fn reads_fields(&self) -> bool {
+        !self.fields.is_empty()
+    }
+
+    pub fn admits_data(&self, data: &[u8], scratch: &mut Vec<u8>) -> bool {
+        let Ok(data) = str::from_utf8(data) else { return false };
+        self.fields.iter().all(|(path, part)| {
+            json::field(data, path).is_some_and(|value| part.is_in_data(value.as_bytes(), scratch))
+        })
+    }
 }
 
 fn is_within(time: Option<Time>, range: &Range<i64>) -> bool {
@@ -225,6 +245,17 @@ fn tags(source: &Source) -> Result<TagFilter, Refusal> {
         return Err(source.refuse(source.text, "it has no terms; name a tag, or leave it out"));
     }
     Ok(terms)
+}
+
+fn fields(source: &Source) -> Result<Vec<(String, Needle)>, Refusal> {
+    let field =
+        |term: &str| match term.split_once('=').map(|(path, part)| (path.trim(), part.trim())) {
+            Some((path, part)) if !path.is_empty() && !part.is_empty() => {
+                Ok((path.into(), Needle::new(part)))
+            }
+            _ => Err(source.refuse(term, "write each term as FIELD=TEXT, with `;` between terms")),
+        };
+    source.text.split(';').map(field).collect()
 }
 
 fn parent(text: &str) -> Result<(Option<String>, u64), Refusal> {

@@ -58,15 +58,7 @@ impl<'a> Payload<'a> {
 
     /// A field's value. Dots in `path` lead into objects.
     pub fn value(&self, path: &str) -> Option<String> {
-        fn find<'a>(object: &'a str, path: &str) -> Option<&'a str> {
-            let members = json::members(object)?;
-            let named =
-                |wanted: &str| Some(members.iter().find(|(name, _)| name == wanted)?.1.get());
-            named(path).or_else(|| {
-                path.split_once('.').and_then(|(first, rest)| find(named(first)?, rest))
-            })
-        }
-        find(&self.text, path).map(unquoted)
+        json::field(&self.text, path).map(unquoted)
     }
 
     pub fn is_editable(&self) -> bool {

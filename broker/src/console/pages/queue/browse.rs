@@ -10,6 +10,13 @@ pub const SIZES: [u32; 4] = [25, 50, 100, 500];
 const USUAL_SIZE: u32 = 50;
 /// Each other parameter is a filter.
 const DISPLAY: [&str; 6] = ["cursor", "size", "order", "attempts", "columns", "column"];
+/// In an address, each term of this filter is a parameter of its own, for its column's box.
+const OF_FIELDS: &str = "data-has";
+const FIELD_PREFIX: &str = "data.";
+
+pub fn field_parameter(path: &str) -> String {
+    format!("{FIELD_PREFIX}{path}")
+}
 
 pub struct Browse {
     pub queue: QueueInfo,
@@ -56,7 +63,15 @@ impl Browse {
 
     /// As it is given, and so without the reader's zone.
     pub fn filter(&self) -> Result<Filter, Refusal> {
-        self.given().try_fold(Filter::default(), |filter, (name, text)| filter.with(name, text))
+        let (mut filter, mut terms) = (Filter::default(), Vec::new());
+        for (name, text) in self.given() {
+            match name.strip_prefix(FIELD_PREFIX) {
+                Some(path) => terms.push(format!("{path}={text}")),
+                None if name == OF_FIELDS => terms.push(text.into()),
+                None => filter = filter.with(name, text)?,
+            }
+        }
+        if terms.is_empty() { Ok(filter) } else { filter.with(OF_FIELDS, terms.join(";")) }
     }
 
     pub fn request(&self, visit: &Visit) -> Result<ListItems, Refusal> {

@@ -6,7 +6,7 @@ use botq_protocol::admin::*;
 use botq_protocol::{Refusal, State};
 use maud::{Markup, html};
 
-use super::browse::{Browse, SIZES};
+use super::browse::{Browse, SIZES, field_parameter};
 use super::columns::{self, Column};
 use super::toolbar;
 use crate::console::Visit;
@@ -49,8 +49,11 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let columns = columns::shown(&browse, items);
     let actions = Actions::on_selection(&visit, &browse.queue.name, items).all();
     let has_ticks = !actions.0.is_empty();
-    let filters = ["id", "key-contains", "text"]
+    let of_data: Vec<_> = browse.columns.iter().map(|path| field_parameter(path)).collect();
+    let filters = ["id", "key-contains"]
         .into_iter()
+        .chain(of_data.is_empty().then_some("text"))
+        .chain(of_data.iter().map(String::as_str))
         .chain(columns.iter().map(|column| column.filter));
     let others = filters.fold(browse.first.clone(), |link, name| link.without(name));
     Ok(super::head(&visit, &browse.queue).live().body(html! {
@@ -107,7 +110,8 @@ fn head(browse: &Browse, columns: &[&Column], has_ticks: bool) -> Markup {
             td { (filter("id", "is")) }
             td { (filter("key-contains", "contains")) }
             @if has_state || has_position { td {} }
-            td colspan=(browse.columns.len().max(1)) { (filter("text", "data or result contains")) }
+            @if browse.columns.is_empty() { td { (filter("text", "data or result contains")) } }
+            @for path in &browse.columns { td { (filter(&field_parameter(path), "contains")) } }
             @for column in columns { td { @if !column.filter.is_empty() { (filter(column.filter, column.example)) } } }
         }
     } }
