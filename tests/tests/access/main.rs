@@ -1,5 +1,7 @@
 //! Who may do what, and the trail that it leaves.
 
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
 mod audit;
 #[allow(dead_code, reason = "shared with the tests of HTTP")]
 #[path = "../http/caller.rs"]

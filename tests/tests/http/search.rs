@@ -25,10 +25,11 @@ async fn a_filter_that_cannot_be_applied_is_refused_by_name() {
     let (_broker, api) = start().await;
     let cases = [
         ("stat=failed", "`stat`"),
-        ("parent=1", "`parent`"),
-        ("step=a", "`step`"),
-        ("late=true", "`late`"),
-        ("reprocessed=true", "`reprocessed`"),
+        ("parent=first", "parent, at character 1"),
+        ("step=a,", "step, at character 3"),
+        ("late=maybe", "give true or false"),
+        ("reprocessed=1", "give true or false"),
+        ("data-has=sum", "FIELD=TEXT"),
         ("state=", "state: it is empty"),
         ("state=failed&state=pending", "state: give it once"),
         ("key-contains=a&key_contains=b", "given twice"),
