@@ -14,9 +14,9 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::actors::{Couriers, MonitorActor, Registry, RulesActor};
+use crate::actors::{Couriers, Directory, MonitorActor, Registry, RulesActor};
 use crate::door::{Descriptors, Door};
-use crate::service::{Access, OwnerTokens, Service};
+use crate::service::{Access, OwnerTokens, Service, subscribe_stored_rules};
 use crate::tls::Tls;
 use crate::{Options, http, wire};
 
@@ -154,10 +154,13 @@ async fn serve(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let arbiters: Vec<_> = arbiters.iter().map(Arbiter::handle).collect();
-    let recovered = Registry::recover(store.clone(), arbiters.clone());
+    let directory = Arc::new(Directory::default());
+    // A queue deals with what fell due in the downtime as soon as it starts.
+    subscribe_stored_rules(store, &directory.subscriptions)?;
+    let recovered = Registry::recover(store.clone(), arbiters.clone(), &directory);
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
-    let (registry, directory) = recovered?;
+    let registry = recovered?;
     let (access, tokens) = Access::open(&options.data, store, directory.clone()).await?;
     let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
@@ -177,7 +180,6 @@ async fn serve(
     let first_user_link = service.first_user_link();
     let _monitors = MonitorActor(service.clone()).start();
     let tasks = TaskTracker::new();
-    service.load_rules().await;
     tasks.spawn_local(service.clone().start_upkeep(options).await?);
     tasks.spawn_local(service.clone().run_imports()?);
     tasks.spawn_local(service.clone().run_exports());

@@ -68,6 +68,11 @@ impl Model {
         self.alarm.map(|alarm| alarm.cause)
     }
 
+    /// Ends the alarm without a recovery.
+    pub fn dismiss(&mut self) {
+        self.alarm = None;
+    }
+
     /// No work is owed for the slot that is being filled.
     pub fn excuse(&mut self) {
         self.open.mark = Mark::Excused;
@@ -122,8 +127,9 @@ impl Model {
     }
 
     fn skip(&mut self, slots: usize) {
-        // The history would take the other whole weeks out again.
-        for _ in 0..slots.min(WEEK + slots % WEEK) {
+        // Whole weeks teach nothing, and the history would take all but one out again.
+        let whole_weeks = if self.seconds_to_learn() > 0 { 0 } else { WEEK };
+        for _ in 0..slots.min(whole_weeks + slots % WEEK) {
             self.history.push(Slot { mark: Mark::Excused, ..Slot::default() });
         }
     }

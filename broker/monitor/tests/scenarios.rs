@@ -160,3 +160,12 @@ fn the_plot_sets_expected_beside_actual() {
     assert_eq!(at(28, 14), (Some(160), Some(0), Mark::Outage));
     assert_eq!(at(29, 10), (Some(160), None, Mark::Usual));
 }
+
+#[test]
+fn weeks_of_downtime_do_not_count_as_learning() {
+    let mut office = Office::new();
+    office.work(14, 9..17, USUAL);
+    office.day += 21;
+    office.work(1, 9..17, USUAL);
+    assert_eq!(office.model.seconds_to_learn(), 6 * DAY as u64);
+}

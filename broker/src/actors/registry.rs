@@ -52,9 +52,9 @@ impl Registry {
     pub fn recover(
         store: Arc<Store>,
         arbiters: Vec<ArbiterHandle>,
-    ) -> Result<(Addr<Self>, Arc<Directory>), Fault> {
+        directory: &Arc<Directory>,
+    ) -> Result<Addr<Self>, Fault> {
         let disk = store.disk();
-        let directory = Arc::new(Directory::default());
         let registry = Self {
             directory: directory.clone(),
             arbiters,
@@ -69,7 +69,7 @@ impl Registry {
         for unfinished in catalog::unfinished_purges(&*disk)? {
             actix::spawn(purge(registry.store.clone(), unfinished));
         }
-        Ok((registry.start(), directory))
+        Ok(registry.start())
     }
 
     fn spawn(&self, queue: StoredQueue) -> QueueHandle {

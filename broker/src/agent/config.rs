@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use super::template::Template;
 use crate::cli::exit::Exit;
 use crate::cli::toml_file::TomlFile;
+use crate::service::check_bot_name;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,6 +90,9 @@ impl Config {
             let message =
                 format!("{}: interval and command_timeout must be above 0", path.display());
             bail!(Exit::Invalid.because(message));
+        }
+        if let Some(Err(why)) = config.name.as_ref().map(|name| check_bot_name("node name", name)) {
+            bail!(Exit::Invalid.because(format!("{}: name: {}", path.display(), why.message)));
         }
         let disk = config.folder.join(&config.disk);
         fs4::statvfs(&disk).with_context(|| format!("disk: cannot measure {}", disk.display()))?;

@@ -58,7 +58,8 @@ impl Arguments {
     pub async fn run(self) -> Result<()> {
         start_log(Level::INFO);
         let (config, handover) = (Config::read(&self.config)?, Handover::received());
-        let programs = Programs::adopt(handover.processes);
+        let programs =
+            Programs::adopt(handover.processes, self.config.with_added_extension("running"));
         let mut signals = StopSignals::listen()?;
         let mut connection = botq_client::Config::from_env()?.connect_patience(Duration::MAX);
         let name = config.name.clone().or_else(|| sysinfo::System::host_name().ok());
@@ -138,7 +139,7 @@ impl Agent {
 
     async fn exchange(&mut self) -> botq_client::Result<NodeOrders> {
         self.gather();
-        self.report.running = self.programs.processes().into_keys().collect();
+        self.report.running = self.programs.runs();
         self.report.room = self.config.max_runs.saturating_sub(self.report.running.len() as u32);
         let orders = self.client.call(self.report.clone()).await?;
         (self.report.exits, self.report.outcomes) = Default::default();
@@ -179,7 +180,7 @@ impl Agent {
             Config::read(&self.config_path)?;
             tracing::info!("relaunching");
             let handover =
-                Handover { request: Some(request.id), processes: self.programs.processes() };
+                Handover { request: Some(request.id), processes: self.programs.children() };
             match handover.relaunch(&self.own_program)? {}
         }
         let name = request.container.as_deref().unwrap_or_default();

@@ -49,6 +49,7 @@ impl Service {
             let pulse = self.hear(caller)?;
             let mut ask = Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels);
             ask.permit = Some(self.permit_for(caller, pulse, &lock).await?);
+            let _wait = (wait > Span::ZERO).then(|| pulse.begin_wait());
             let locking = Locking { caller, pulse, ask: Arc::new(ask), stop: stop.clone() };
             let answer = async {
                 if others.is_empty() {
@@ -71,9 +72,6 @@ impl Service {
             let waited = Span::from(started.elapsed());
             (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
-        if lock.wait > Span::ZERO {
-            self.hear(caller)?;
-        }
         // The stop cut the wait short; the client goes on with it once the broker is back.
         let was_cut_short =
             answer.0.reason.is_some() && lock.wait > Span::ZERO && self.stop.is_cancelled();

@@ -82,6 +82,20 @@ async fn each_action_takes_effect_once_however_often_the_broker_is_killed() {
 }
 
 #[tokio::test]
+async fn a_kill_while_an_event_is_being_read_loses_no_action() {
+    let mut scene = Scene::start().await;
+    scene.on("r", json!([{"action": "add_item", "queue": "q", "data": "{n}"}])).await;
+    // No signal tells when an event is read, so the kills are spread over the time after it.
+    for n in 0..9 {
+        scene.emit("r", json!({"n": n})).await;
+        tokio::time::sleep(std::time::Duration::from_millis(1 << n)).await;
+        scene.broker.restart().await;
+    }
+    scene.catch_up().await;
+    assert_eq!(scene.data("q").await, (0..9).map(|n| n.to_string()).collect::<Vec<_>>());
+}
+
+#[tokio::test]
 async fn the_broker_restarts_in_its_process_and_not_again_at_once() {
     let mut scene = Scene::start().await;
     let actions = json!([{"action": "restart_broker"}, {"action": "add_item", "queue": "q"}]);

@@ -48,8 +48,15 @@ async fn each_request_starts_one_program_through_crashes_of_both_sides() {
     assert_eq!(fleet.run(3).await.state, RunState::Requested);
     agent.kill();
     let _agent = fleet.agent("one", &file);
+    // The earlier programs still take up its room, and it can end them.
+    for _report in 0..2 {
+        fleet.json("node relaunch one --wait").await;
+    }
+    assert_eq!(fleet.run(3).await.state, RunState::Requested);
+    fleet.json("run stop 1 --force").await;
     fleet.run_in(3, RunState::Running).await;
     fleet.broker.home().write("go", "");
+    assert!(fleet.run_in(2, RunState::Lost).await.error.unwrap().ends_with("an unknown status"));
     let details =
         json!({"run": 3, "result": "failure", "error": "the program ended with exit status: 3"});
     assert_details(&fleet.event("run_ended", 1).await, details);
@@ -118,6 +125,7 @@ command = ['sh', '-c', 'printf "%s\n" "$@" "$BOTQ_QUEUE" "${BOTQ_TOKEN-none}" > 
     careless.wait().await.failed(3, "use the variable BOTQ_QUEUE");
     let mut unsplit = fleet.agent("two", "[bots.a]\ncommand = 'python bot.py'");
     unsplit.wait().await.failed(3, "write a command as a list");
+    fleet.agent("", "").wait().await.failed(3, "name: \"\" cannot be a node name");
 }
 
 #[tokio::test]

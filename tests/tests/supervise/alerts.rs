@@ -1,6 +1,6 @@
 use botq_client::{Client, Config};
 use botq_protocol::admin::*;
-use botq_protocol::{EmptyReason, FailureKind, Lock, NewItem, Settle};
+use botq_protocol::{EmptyReason, End, FailureKind, Lock, NewItem, Settle};
 use botq_tests::{Broker, Setup, eventually};
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -123,4 +123,30 @@ async fn failures_go_out_as_digests_that_count_each_once() {
     }
     assert_eq!(scene.alerts().await.len(), 2);
     assert!(scene.events("item_failed").await.is_empty());
+}
+
+#[tokio::test]
+async fn approvers_are_mailed_and_an_alert_does_not_wait_behind_their_mails() {
+    let scene = Scene::start().await;
+    scene.user("owner", "admin", "UTC").await;
+    scene.user("stranger", "viewer:queue=q", "UTC").await;
+    let approvers = json!({"approvers": ["owner", "stranger", "audit@example.com"]});
+    scene.broker.create_queue("loans", approvers).await;
+    let ask = async || {
+        scene.work("loans", NewItem::new("0"), End::AskApproval("large".into()).into()).await;
+    };
+    ask().await;
+    scene.settled("", 2).await;
+    let mails = scene.smtp.mails();
+    let readers: Vec<_> = mails.iter().map(|mail| &*mail.to).collect();
+    assert_eq!(readers, ["owner@example.com", "audit@example.com"]);
+    assert!(mails[0].body.contains("/console/queues/loans/items/1"), "{mails:?}");
+
+    scene.smtp.set(Mood::Silent);
+    ask().await;
+    eventually("it calls", async || scene.smtp.state.lock().unwrap().connections == 3).await;
+    scene.smtp.set(Mood::Willing);
+    trip(&scene, "a").await;
+    let next = scene.smtp.wait_for(3).await.remove(2);
+    assert_eq!(next.header("Subject"), Some("[botq] queue a is stopped"));
 }

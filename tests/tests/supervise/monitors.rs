@@ -73,6 +73,11 @@ async fn a_bot_that_waits_in_a_lock_or_is_outside_its_hours_is_not_silent() {
     let waiter = fleet.bot("waiter").await;
     let _waiting = tokio::spawn(async move { waiter.lock(Lock::new("jobs").wait(PATIENCE)).await });
     fleet.until_waiting(1).await;
+    fleet.broker.create_queue("more", json!({})).await;
+    let roamer = fleet.bot("roamer").await;
+    let both = Lock { queues: vec!["jobs".into(), "more".into()], ..Lock::new("jobs") };
+    let _roaming = tokio::spawn(async move { roamer.lock(both.wait(PATIENCE)).await });
+    eventually("it waits", async || !fleet.broker.queue("more").await.bots.is_empty()).await;
     // The first of January 1970 was a Thursday; this is three days from today.
     let day = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
         [(Time::now().0 / 86_400_000 % 7) as usize];
@@ -80,11 +85,11 @@ async fn a_bot_that_waits_in_a_lock_or_is_outside_its_hours_is_not_silent() {
     let update = json!({"bot": "resting", "calendar": "rare"});
     let update: botq_protocol::admin::UpdateBot = serde_json::from_value(update).unwrap();
     fleet.admin.call(update).await.unwrap();
-    for bot in ["waiter", "resting", "gone"] {
+    for bot in ["waiter", "roamer", "resting", "gone"] {
         save(&fleet.admin, bot, switch(bot, "1s")).await.unwrap();
     }
     let_pass(&fleet, "2s").await;
-    for (bot, told) in [("waiter", 0), ("resting", 0), ("gone", 1)] {
+    for (bot, told) in [("waiter", 0), ("roamer", 0), ("resting", 0), ("gone", 1)] {
         assert_eq!(story(&fleet, bot).await.len(), told, "{bot}");
     }
 }

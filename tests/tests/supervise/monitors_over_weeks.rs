@@ -66,8 +66,8 @@ async fn work(fleet: &Fleet, bot: &Client, action: Action) {
     bot.settle(Settle { items, next: None }).await.unwrap();
 }
 
-#[tokio::test]
-async fn a_learned_monitor_learns_raises_and_clears_across_crashes() {
+/// Both monitors, raised in their fourth week.
+async fn learn_and_raise() -> (Clock, Fleet, Client) {
     let (clock, mut fleet) = Clock::start().await;
     let bot = fleet.bot("clerk").await;
     fleet.json("monitor save of-queue --kind learned --queue jobs --time-zone Asia/Tokyo").await;
@@ -95,7 +95,22 @@ async fn a_learned_monitor_learns_raises_and_clears_across_crashes() {
             "{message}"
         );
     }
+    (clock, fleet, bot)
+}
 
+#[tokio::test]
+async fn a_learned_monitor_clears_when_its_queue_is_deleted() {
+    let (_clock, fleet, _bot) = learn_and_raise().await;
+    fleet.json("queue delete jobs --force --yes").await;
+    let_pass(&fleet, "1s").await;
+    assert_eq!(show(&fleet, "of-queue").await.state, MonitorState::NoQueue);
+    assert_eq!(story(&fleet, "of-queue").await, ["raised failure_rate", "cleared failure_rate"]);
+    assert_eq!(show(&fleet, "of-bot").await.state, MonitorState::Raised);
+}
+
+#[tokio::test]
+async fn a_learned_monitor_learns_raises_and_clears_across_crashes() {
+    let (clock, mut fleet, bot) = learn_and_raise().await;
     fleet.broker.restart().await;
     clock.pass_to(&fleet, 3 * WEEK + 4 * QUARTER).await;
     for name in LEARNED {

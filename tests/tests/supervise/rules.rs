@@ -1,8 +1,10 @@
 use botq_protocol::admin::*;
-use botq_protocol::{Action, Code, FailureKind, NewItem};
+use botq_protocol::{Action, Code, End, FailureKind, Lock, NewItem, Settle, Span};
+use botq_tests::{Setup, eventually};
 use serde_json::{Value, json};
 
 use crate::scene::{Scene, failure};
+use crate::smtp::Smtp;
 
 fn note(text: &str) -> Value {
     json!([{"action": "add_item", "queue": "q", "data": text}])
@@ -150,4 +152,36 @@ async fn a_bad_rule_is_refused_with_its_cause() {
         );
     }
     assert!(scene.admin.call(ListRules::default()).await.unwrap().rules.is_empty());
+}
+
+#[tokio::test]
+async fn an_item_that_a_filter_passed_over_is_not_judged_again_after_a_crash() {
+    let setup = Setup::default().argument("--max-events=40");
+    let mut scene = Scene::with(setup, Smtp::start(false).await, |settings| settings).await;
+    scene.broker.create_queue("in", json!({})).await;
+    let rule = json!({"event": "item_added", "filter": {"state": "failed"}, "actions": note("x")});
+    scene.rule("r", rule).await;
+    scene.admin.add_many("in", vec![NewItem::new("0"); 50]).await.unwrap();
+    // Only events that have been read are deleted, and those of one commit are read together.
+    eventually("they are read", async || scene.events("item_added").await.len() < 50).await;
+    let token = scene.admin.lock(Lock::new("in").id(50)).await.unwrap().items[0].token;
+    let items = vec![(token, failure(FailureKind::Business, "no account"))];
+    scene.admin.settle(Settle { items, next: None }).await.unwrap();
+    scene.broker.restart().await;
+    scene.catch_up().await;
+    assert!(scene.data("q").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_rule_hears_of_items_that_fail_as_the_broker_starts() {
+    let mut scene = Scene::start().await;
+    scene.broker.create_queue("in", json!({"approval_timeout": "2s"})).await;
+    scene.rule("r", json!({"event": "item_failed", "actions": note("{queue} {subject}")})).await;
+    scene.work("in", NewItem::new("0"), End::AskApproval("large".into()).into()).await;
+    scene.broker.kill();
+    tokio::time::sleep(Span::seconds(2).into()).await;
+    scene.broker.restart().await;
+    eventually("it fails", async || scene.broker.queue("in").await.counts.failed == 1).await;
+    scene.catch_up().await;
+    assert_eq!(scene.data("q").await, ["in 1"]);
 }

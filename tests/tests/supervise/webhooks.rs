@@ -101,3 +101,17 @@ async fn https_needs_a_certificate_that_the_system_trusts() {
     let outcome = json!(scene.set_back("bad").await).to_string();
     assert!(outcome.contains("certificate") && !outcome.contains("private-path"), "{outcome}");
 }
+
+#[tokio::test]
+async fn more_silent_receivers_than_there_are_places_starve_no_other() {
+    let (scene, receiver) = (Scene::start().await, Receiver::start(None).await);
+    let rule = |paths| json!({"event": "custom", "actions": hooks(&receiver, paths)});
+    for name in ["a", "b", "c"] {
+        scene.rule(name, rule(&["/silent"; 12])).await;
+    }
+    scene.rule("z", rule(&["/z"])).await;
+    for _ in 0..20 {
+        scene.emit("it", json!({})).await;
+    }
+    receiver.wait_for("/z", 20).await;
+}

@@ -39,10 +39,6 @@ impl QueueActor {
         self.bots.insert(bot.clone(), now.wall);
     }
 
-    pub fn is_waiting(&self, bot: &str) -> bool {
-        self.waiters.bots().any(|waiting| **waiting == *bot)
-    }
-
     /// When a bot last locked, waited or settled here, if that is remembered.
     pub fn last_bot(&self, now: Now) -> Option<Time> {
         if self.waiting_locks() > 0 { Some(now.wall) } else { self.bots.values().copied().max() }

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use wording::{describe, link_to, local};
 
 use super::events::plain;
-use super::outbox::Parcel;
+use super::outbox::{ALERTS, APPROVALS, Parcel};
 use super::ring::{Ring, parse_cursor};
 use super::views::time_zone;
 use super::{Call, Perform, Service};
@@ -78,7 +78,7 @@ impl Service {
         for (to, zone) in self.alert_readers(alert.queue.as_deref()) {
             let subject = format!("[botq] {}", wording::headline(&alert));
             let body = wording::body(&alert, more, &zone, self.console_url());
-            self.outbox.add_mail(parcel, Mail { to, subject, body });
+            self.outbox.add_mail(parcel, ALERTS, Mail { to, subject, body });
         }
     }
 
@@ -98,7 +98,7 @@ impl Service {
             let subject = format!("[botq] item {} of queue {queue} needs approval", event.subject);
             let (facts, link) = (describe(event, &zone), link_to(event));
             let body = format!("{facts}\nApprove or reject it at {}{link}\n", self.console_url());
-            self.outbox.add_mail(parcel, Mail { to, subject, body });
+            self.outbox.add_mail(parcel, APPROVALS, Mail { to, subject, body });
         }
     }
 }

@@ -28,12 +28,36 @@ pub struct Pulse {
     pub permit: Permit,
     heard: AtomicI64,
     progress: AtomicI64,
+    /// How many of its locks may be waiting for work.
+    waits: AtomicU32,
     queues: [AtomicU32; QUEUES_KEPT],
     /// The fields of an [`Activity`], since the broker started.
     work: [AtomicU64; 3],
 }
 
+/// A lock that may wait. Its bot is heard when it ends, in whichever way.
+pub struct Wait<'a>(&'a Pulse);
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        self.0.hear();
+        self.0.waits.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Pulse {
+    pub fn begin_wait(&self) -> Wait<'_> {
+        self.waits.fetch_add(1, Relaxed);
+        Wait(self)
+    }
+
+    /// A bot that waits in a long lock makes no calls, but is there.
+    pub fn hear_if_waiting(&self) {
+        if self.waits.load(Relaxed) > 0 {
+            self.hear();
+        }
+    }
+
     pub fn hear(&self) {
         self.heard.store(Time::now().0, Relaxed);
     }
@@ -118,8 +142,9 @@ impl Roster {
     }
 
     fn new_pulse(&self, signs: Signs) -> Arc<Pulse> {
-        let (heard, progress, queues, work) = Default::default();
-        let pulse = Pulse { permit: Permit::new(Some(&self.work)), heard, progress, queues, work };
+        let (heard, progress, waits, queues, work) = Default::default();
+        let permit = Permit::new(Some(&self.work));
+        let pulse = Pulse { permit, heard, progress, waits, queues, work };
         pulse.set(signs);
         Arc::new(pulse)
     }

@@ -1,7 +1,6 @@
 //! The monitors with limits that people set: dead man's switch, schedule and backlog.
 
-use botq_protocol::{Span, Time, limits};
-use futures_util::future::join_all;
+use botq_protocol::{Span, Time};
 
 use super::round::{Look, Verdict};
 use crate::actors::QueueHandle;
@@ -32,29 +31,14 @@ impl Look<'_> {
         rough(span) + if self.calendar.is_some() { " of working time" } else { "" }
     }
 
-    /// A bot that waits in a long lock makes no calls, but is there.
-    async fn last_heard(&self, bot: &str) -> Option<Time> {
-        let pulse = self.service.pulse(bot)?;
-        if self.now.since(pulse.last_heard()?) <= limits::WAIT {
-            let queues = pulse.queues().filter_map(|it| self.service.directory.by_number(it));
-            let ask = |queue: QueueHandle| {
-                let bot = bot.to_owned();
-                queue.ask(move |actor, _| Ok(actor.is_waiting(&bot)))
-            };
-            if join_all(queues.map(ask)).await.iter().any(|answer| matches!(answer, Ok(true))) {
-                pulse.hear();
-            }
-        }
-        pulse.last_heard()
-    }
-
     /// `is_overdue` gives a code and a complaint, from when the bot was last heard.
-    async fn bot_verdict(
+    fn bot_verdict(
         &self,
         is_overdue: impl FnOnce(Option<Time>) -> Option<(&'static str, String)>,
     ) -> Option<Verdict> {
         let bot = self.monitor.definition.bot.as_ref()?;
-        let heard = self.last_heard(bot).await;
+        let pulse = self.service.pulse(bot).inspect(|pulse| pulse.hear_if_waiting());
+        let heard = pulse.and_then(|pulse| pulse.last_heard());
         if let Some(raised) = &self.monitor.raised {
             return (heard >= Some(raised.since))
                 .then(|| Verdict::Clear(format!("bot {bot} is back")));
@@ -65,17 +49,16 @@ impl Look<'_> {
         Some(Verdict::Raise(code, format!("bot {bot} {complaint}; {last}")))
     }
 
-    pub async fn dead_mans_switch(&self) -> Option<Verdict> {
+    pub fn dead_mans_switch(&self) -> Option<Verdict> {
         let limit = self.monitor.definition.silence?;
         self.bot_verdict(|heard| {
             let silence = self.owed_since(heard.unwrap_or_default().max(self.monitor.since));
             (silence > limit)
                 .then(|| ("silent", format!("has been silent for {}", self.in_words(silence))))
         })
-        .await
     }
 
-    pub async fn schedule(&self) -> Option<Verdict> {
+    pub fn schedule(&self) -> Option<Verdict> {
         let definition = &self.monitor.definition;
         let (cron, grace) = (definition.schedule.as_ref()?, definition.grace?);
         self.bot_verdict(|heard| {
@@ -88,7 +71,6 @@ impl Look<'_> {
             is_missed
                 .then(|| ("missed_schedule", format!("was not heard within {grace} of {tick}")))
         })
-        .await
     }
 
     /// `attended` is when the queue last had a bot or nothing pending.

@@ -106,6 +106,12 @@ impl Look<'_> {
         meter: &mut Meter,
     ) -> Option<(Learned, Option<Verdict>)> {
         let (definition, learned) = (&self.monitor.definition, self.monitor.learned.as_ref()?);
+        if let (None, None, Some(verdict)) = (&definition.bot, queue, self.without_queue()) {
+            // What was learned stays, for a queue that is made again under the name.
+            let mut model = learned.unpack()?;
+            model.dismiss();
+            return Some((Learned::pack(&model, learned.until), Some(verdict)));
+        }
         let done = self.read(queue, meter).await;
         // With no earlier reading, as after a restart, some of this slot's work is not known.
         let is_excused = done.is_none() || self.is_holiday(self.now);

@@ -52,16 +52,19 @@ impl Look<'_> {
         self.calendar.as_ref().is_some_and(|calendar| calendar.is_holiday(time))
     }
 
+    /// The verdict on a queue that has been deleted.
+    pub fn without_queue(&self) -> Option<Verdict> {
+        self.monitor.raised.as_ref().map(|_| Verdict::Clear("its queue is gone".into()))
+    }
+
     async fn judge(&self, watch: &mut Watch) -> (Option<Learned>, Option<Verdict>) {
         let MonitorDefinition { kind, queue, .. } = &self.monitor.definition;
         let queue = queue.as_ref().and_then(|name| self.service.directory.find(name));
         let verdict = match (kind, &queue) {
-            (MonitorKind::DeadMansSwitch, _) => self.dead_mans_switch().await,
-            (MonitorKind::Schedule, _) => self.schedule().await,
+            (MonitorKind::DeadMansSwitch, _) => self.dead_mans_switch(),
+            (MonitorKind::Schedule, _) => self.schedule(),
             (MonitorKind::Backlog, Some(queue)) => self.backlog(queue, &mut watch.attended).await,
-            (MonitorKind::Backlog, None) => {
-                self.monitor.raised.as_ref().map(|_| Verdict::Clear("its queue is gone".into()))
-            }
+            (MonitorKind::Backlog, None) => self.without_queue(),
             (MonitorKind::Learned, _) => {
                 let (learned, verdict) = self.learn(queue.as_ref(), &mut watch.meter).await.unzip();
                 return (learned, verdict.flatten());

@@ -1,6 +1,5 @@
 //! Tries the jobs that are due, and records what came of them.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,8 @@ use botq_protocol::{Code, Refusal, Span, Time};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::{JOBS, Job, Lanes, OWN_ACTIONS, Outbox, Parcel, Setback, Task, name_of};
+use super::turns::Turns;
+use super::{JOBS, Job, OWN_ACTIONS, Outbox, Parcel, Setback, Task, name_of};
 use crate::cli::table::shorten;
 use crate::cli::text::escape;
 use crate::service::Service;
@@ -18,29 +18,27 @@ use crate::service::Service;
 /// Where an action within the broker goes after a setback, so that it holds up no other.
 const OWN_RETRIES: &str = "/retries";
 const FIRST_BACKOFF: Span = Span::seconds(1);
-const LONGEST_BACKOFF: Span = Span::minutes(5);
+pub const LONGEST_BACKOFF: Span = Span::minutes(5);
 /// About three days' worth. Counted, not timed, so that neither downtime nor the clock ends a job.
 const MOST_TRIES: u32 = 870;
 /// After a setback, so that a dead receiver costs one try a second however many jobs it has.
 const REST: Duration = Duration::from_secs(1);
-/// Each holds a descriptor. The broker's own lanes, whose names start with `/`, always get a turn.
-const LANES_AT_ONCE: usize = 32;
 /// How long a stop waits for the tries under way, which would otherwise be repeated.
 const FAREWELL: Duration = Duration::from_secs(2);
 
 impl Service {
     pub async fn run_outbox(self: Arc<Self>) {
         let mut changes = self.outbox.lanes.subscribe();
-        let (mut busy, mut under_way) = (HashSet::new(), FuturesUnordered::new());
+        let (mut turns, mut under_way) = (Turns::default(), FuturesUnordered::new());
         while self.fault().is_none() && !self.stop.is_cancelled() {
             let (mut due, mut pause) = (Vec::new(), Duration::MAX);
             self.outbox.lanes.send_if_modified(|lanes| {
-                (due, pause) = take_due(lanes, &mut busy, Time::now());
+                (due, pause) = turns.take_due(lanes, Time::now());
                 false
             });
             under_way.extend(due.into_iter().map(|(lane, id)| self.take_turn(lane, id)));
             tokio::select! {
-                Some(lane) = under_way.next() => drop(busy.remove(&lane)),
+                Some((lane, is_set_back)) = under_way.next() => turns.end(&lane, is_set_back),
                 _ = changes.changed() => {}
                 () = tokio::time::sleep(pause) => {}
                 () = self.stop.cancelled() => {}
@@ -49,12 +47,13 @@ impl Service {
         _ = tokio::time::timeout(FAREWELL, under_way.count()).await;
     }
 
-    async fn take_turn(&self, lane: String, id: u64) -> String {
+    async fn take_turn(&self, lane: String, id: u64) -> (String, bool) {
         // After a storage fault the job is still on disk for the next start.
-        if self.try_job(id).await == Ok(ActionState::Waiting) && lane != OWN_ACTIONS {
+        let is_set_back = self.try_job(id).await == Ok(ActionState::Waiting);
+        if is_set_back && lane != OWN_ACTIONS {
             self.stop.run_until_cancelled(tokio::time::sleep(REST)).await;
         }
-        lane
+        (lane, is_set_back)
     }
 
     async fn try_job(&self, id: u64) -> Result<ActionState, Refusal> {
@@ -98,31 +97,6 @@ impl Service {
         self.outbox.record(&mut parcel, &job);
         self.post(parcel).await.map(|()| job.outcome.state)
     }
-}
-
-/// Takes the first job of each idle lane if it is due, and tells how long it is until another is.
-fn take_due(
-    lanes: &mut Lanes,
-    busy: &mut HashSet<String>,
-    now: Time,
-) -> (Vec<(String, u64)>, Duration) {
-    let (mut due, mut pause) = (Vec::new(), Duration::MAX);
-    lanes.retain(|lane, jobs| {
-        let has_turn =
-            !busy.contains(lane) && (busy.len() < LANES_AT_ONCE || lane.starts_with('/'));
-        if let Some(&(time, id)) = jobs.first().filter(|_| has_turn) {
-            // A longer wait means that the clock was set back.
-            if time <= now || time > now + LONGEST_BACKOFF {
-                jobs.pop_first();
-                busy.insert(lane.clone());
-                due.push((lane.clone(), id));
-            } else {
-                pause = pause.min(time.since(now).into());
-            }
-        }
-        !jobs.is_empty()
-    });
-    (due, pause)
 }
 
 impl Job {

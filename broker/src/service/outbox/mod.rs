@@ -4,6 +4,7 @@
 //! receiver has a lane with one job under way, so that a dead receiver holds up no other.
 
 mod courier;
+mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,8 +25,12 @@ use crate::webhook::Webhooks;
 
 const JOBS: Documents<Job> = Documents::new("outbox");
 const OUTCOMES_KEPT: u64 = 100_000;
-/// The lane of the mail that no rule sends.
-const OWN_MAIL: &str = "/mail";
+/// The lane of the mails of alerts, which takes any number and waits behind no other mail.
+pub const ALERTS: &str = "/alerts";
+/// The lane of the mails to approvers.
+pub const APPROVALS: &str = "/approvals";
+/// The lane of the links for new passwords, which last only an hour.
+const RESETS: &str = "/resets";
 /// The lane of the actions that the broker itself receives, which so keep their order.
 pub const OWN_ACTIONS: &str = "/actions";
 
@@ -125,7 +130,7 @@ impl Outbox {
         let waiting = self.lanes.borrow().get(&job.lane).map_or(0, BTreeSet::len);
         let what = "the number of actions that wait for this receiver";
         let room = Refusal::check_limit(what, waiting + 1, limits::WAITING_ACTIONS);
-        if let Some(full) = room.err().filter(|_| job.lane != OWN_MAIL) {
+        if let Some(full) = room.err().filter(|_| job.lane != ALERTS) {
             (job.outcome.state, job.outcome.message) = (ActionState::Failed, full.message);
         }
         job.outcome.id = self.outcomes.next_id(&mut parcel.writes);
@@ -144,18 +149,18 @@ impl Outbox {
         }
     }
 
-    pub fn add_mail(&self, parcel: &mut Parcel, mail: Mail) {
-        self.add_own_mail(parcel, mail.to.clone(), Task::Mail(mail));
+    pub fn add_mail(&self, parcel: &mut Parcel, lane: &str, mail: Mail) {
+        self.add_own_mail(parcel, lane, mail.to.clone(), Task::Mail(mail));
     }
 
     pub fn add_reset(&self, parcel: &mut Parcel, user: &str, to: &str) {
-        self.add_own_mail(parcel, to.into(), Task::Reset(user.into()));
+        self.add_own_mail(parcel, RESETS, to.into(), Task::Reset(user.into()));
     }
 
     /// Does nothing if no mail server is set up.
-    fn add_own_mail(&self, parcel: &mut Parcel, to: String, task: Task) {
+    fn add_own_mail(&self, parcel: &mut Parcel, lane: &str, to: String, task: Task) {
         if self.mailer.is_some() {
-            self.add(parcel, Job::new(OWN_MAIL.into(), "email", to, task));
+            self.add(parcel, Job::new(lane.into(), "email", to, task));
         }
     }
 

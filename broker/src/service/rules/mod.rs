@@ -27,7 +27,9 @@ use tokio::sync::{Mutex, MutexGuard, watch};
 
 use super::shelf::{Shelf, Shelved};
 use super::{Call, Perform, Service, check_name};
+use crate::actors::Subscriptions;
 
+const SHELF: &str = "rule";
 /// Few enough for a reply, however large they are.
 const RULES_PER_PAGE: usize = 50;
 
@@ -51,9 +53,16 @@ pub struct StoredRule {
     since: (u64, Time),
 }
 
+/// For the queues' first steps, which come before there is a service.
+pub fn subscribe_stored_rules(store: &Store, subscriptions: &Subscriptions) -> Result<(), Fault> {
+    let book = Book::new(Shelf::open(SHELF, store)?.all(), &Book::default());
+    subscriptions.replace(book.subscriptions());
+    Ok(())
+}
+
 impl Rules {
     pub fn open(store: &Store) -> Result<Self, Fault> {
-        let shelf = Shelf::open("rule", store)?;
+        let shelf = Shelf::open(SHELF, store)?;
         let reader = Mutex::new(Reader::open(&*store.disk(), shelf.watch())?);
         Ok(Self { shelf, reader, emitting: Arc::default() })
     }

@@ -48,11 +48,6 @@ impl Reader {
 }
 
 impl Service {
-    /// Has the queues write the item events that rules want, before any caller is served.
-    pub async fn load_rules(&self) {
-        drop(self.reader().await);
-    }
-
     pub(in crate::service) async fn last_event_read(&self) -> u64 {
         self.rules.reader.lock().await.read
     }
@@ -70,7 +65,9 @@ impl Service {
             matches.extend(book.rules_for(event).map(|rule| (rule, event)));
             tokio::task::consume_budget().await;
         }
+        let unfiltered = matches.len();
         self.apply_filters(&mut matches).await;
+        let is_any_passed_over = matches.len() < unfiltered;
         // A filter that a stop cut short must not count as one that nothing passed.
         if self.stop.is_cancelled() {
             return Err(stopping());
@@ -85,7 +82,15 @@ impl Service {
                 self.advance(&mut reader, event.id, std::mem::take(&mut parcel)).await?;
             }
         }
-        self.advance(&mut reader, search.ids.start - 1, parcel).await?;
+        let last = search.ids.start - 1;
+        // Read again after a restart, an item that has changed since could pass the filter.
+        if is_any_passed_over
+            || !parcel.writes.is_empty()
+            || last - reader.stored >= UNSTORED_EVENTS
+        {
+            self.advance(&mut reader, last, parcel).await?;
+        }
+        reader.read = last;
         Ok(!search.ids.is_empty())
     }
 
@@ -95,12 +100,8 @@ impl Service {
         to: u64,
         mut parcel: Parcel,
     ) -> Result<(), Refusal> {
-        reader.read = to;
-        if parcel.writes.is_empty() && to - reader.stored < UNSTORED_EVENTS {
-            return Ok(());
-        }
+        (reader.read, reader.stored) = (to, to);
         parcel.writes.push(reader.cursor());
-        reader.stored = to;
         self.post(parcel).await
     }
 
