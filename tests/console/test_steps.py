@@ -103,7 +103,7 @@ def test_an_edited_reprocessing_shows_its_difference_from_the_original(broker, a
     # A further run starts from this one, and is still compared with the original.
     jobs.fail(1, "no such order")
     page.get_by_role("link", name="Reprocess").click()
-    page.get_by_label("Key").fill("INV-2")
+    page.get_by_role("textbox", name="Key").fill("INV-2")
     expect(cells).to_have_text(["key", "INV-1", "INV-2", *difference])
     admin.press("Reprocess")
     admin.fact("Original").get_by_role("link").click()

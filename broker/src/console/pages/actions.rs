@@ -121,7 +121,7 @@ impl<'a> Actions<'a> {
             (from.to_string(), format!("{label}{}", optional(step.map(|step| format!(": {step}")))))
         });
         let form = self.form::<RetryItems>(match self.item {
-            Some(_) => "Gives it one more attempt.",
+            Some(_) => "It goes back to the bots.",
             None => "Gives one more attempt. If any selected item cannot be retried, none is.",
         });
         let form = form.icon("retry").class(class).field(html! {
