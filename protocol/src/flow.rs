@@ -78,7 +78,7 @@ crate::archived! {
     }
 
     /// Cancels the item as returned, and adds its successor: a deferred copy at the same step, with
-    /// fresh attempts and no approval.
+    /// fresh attempts. An approval must be given again.
     pub struct Return {
         pub until: When,
         pub reason: Option<String>,

@@ -62,6 +62,7 @@ pub const TRANSITIONS: &[Transition] = transitions! {
     Broker("lock lost"), Locked => Pending | Failed | Interrupted;
     Broker("reservation lost"), Reserved => Pending;
     Broker("expires"), Pending | Deferred => Cancelled;
+    Broker("approval void"), Pending => Approval;
     Broker("unanswered"), Approval => Failed | Dropped;
     Broker("reprocessed"), Failed => Completed;
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use botq_protocol::admin::{Relation, SampleVerdict};
-use botq_protocol::{Approval, CompletionKind, OnApprovalTimeout, Priority, Report, Signal, Time};
+use botq_protocol::{
+    Approval, CompletionKind, OnApprovalTimeout, Priority, Report, ReviewKind, Signal, Time,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{BlobId, Place};
@@ -27,6 +29,8 @@ pub struct FlowState {
     pub review_reason: Option<String>,
     pub answer_by: Option<(Time, OnApprovalTimeout)>,
     pub approval: Option<Approval>,
+    /// The step of an approval that no longer holds. No other step goes to a bot until it is renewed.
+    pub void_approval: Option<Option<String>>,
     pub verdict: Option<SampleVerdict>,
     pub parent: Option<Parent>,
     pub is_reprocessed: bool,
@@ -70,8 +74,9 @@ pub struct Origin {
     pub expires: Option<Time>,
     pub parent: Option<Parent>,
     pub stage: Option<Stage>,
-    /// A successor's, from the item that was returned.
+    /// These two are a successor's, from the item that was returned.
     pub done: Vec<Done>,
+    pub void_approval: Option<Option<String>>,
 }
 
 /// The rare parts of an [`Act`](crate::Act).
@@ -133,6 +138,16 @@ pub enum Timeout {
     Late,
     Expired,
     Unanswered(OnApprovalTimeout),
+    /// Its turn, with an approval that is void. With the end of the new wait, once that is decided.
+    ApprovalVoid(Option<(Time, OnApprovalTimeout)>),
+}
+
+impl FlowState {
+    pub(crate) fn void_approval(&mut self) {
+        if let Some(approval) = self.approval.take() {
+            self.void_approval = Some(approval.step);
+        }
+    }
 }
 
 impl Origin {
@@ -153,6 +168,7 @@ impl Timeout {
             Self::Expired => Some(Place::Cancelled),
             Self::Unanswered(OnApprovalTimeout::Fail) => Some(Place::Failed),
             Self::Unanswered(OnApprovalTimeout::Drop) => Some(Place::Dropped),
+            Self::ApprovalVoid(_) => Some(Place::Review(ReviewKind::Approval)),
         }
     }
 }

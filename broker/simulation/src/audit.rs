@@ -107,14 +107,11 @@ fn check_totals(rig: &Rig, model: &Model) {
     let refused =
         sum(|it| it.flow.children.iter().filter(|it| it.fate.0 == Delivery::Refused).count());
     assert_eq!(statistics.refused_follow_ups as usize, refused, "refused follow-ups");
-    let asked = sum(|it| {
-        it.locks.iter().filter(|it| matches!(it.ending, Some(("asked_approval", _)))).count()
-    });
     for (kind, count) in [
         (EventType::ItemLate, sum(|item| item.flow.is_late.into())),
         (EventType::ItemExpired, sum(|item| item.flow.is_expired.into())),
         (EventType::ItemSignal, sum(|item| item.flow.signals)),
-        (EventType::ApprovalAsked, asked),
+        (EventType::ApprovalAsked, sum(|item| item.flow.approvals_asked)),
         (EventType::FollowUpRefused, refused),
     ] {
         assert_eq!(stored(kind), count, "events of type {kind}");

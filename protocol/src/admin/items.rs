@@ -124,7 +124,7 @@ super::replies! {
     /// One lock from start to end, or one other thing that happened to an item.
     pub struct HistoryEntry {
         /// `added`, `attempt`, `reservation` (one never started), `updated`, `late_outcome`,
-        /// `folded`, `report`, `signal`, `file`, `late`, `expired`, `unanswered`,
+        /// `folded`, `report`, `signal`, `file`, `late`, `expired`, `approval_void`, `unanswered`,
         /// `follow_up_refused`, or the name of an action.
         pub event: String,
         pub at: Time,

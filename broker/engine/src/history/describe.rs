@@ -88,6 +88,7 @@ pub fn describe(changes: Vec<Change>) -> Vec<HistoryEntry> {
                 Timeout::Late => entry("late", at),
                 Timeout::Expired => entry("expired", at),
                 Timeout::Unanswered(_) => entry("unanswered", at),
+                Timeout::ApprovalVoid(_) => entry("approval_void", at),
             },
             (Change::Linked(link), _) if link.refusal().is_some() => {
                 let reason = link.refusal().map(Into::into);

@@ -8,6 +8,8 @@ use botq_protocol::{Approval, Cause, Priority, ReviewKind, Standing, State, Time
 use super::Item;
 use crate::{Act, Attachment, FlowState, Move, Origin, Passage, Place, Stage, Timeout};
 
+const APPROVAL_VOID: &str = "it was changed or returned after it was approved";
+
 static NO_FLOW: LazyLock<FlowState> = LazyLock::new(FlowState::default);
 
 impl Item {
@@ -88,7 +90,15 @@ impl Item {
         let expires = flow.expires.filter(|_| self.ready().is_some() && flow.done.is_empty());
         let unanswered = flow.answer_by.map(|(at, then)| (at, Timeout::Unanswered(then)));
         let own = [late.map(|at| (at, Timeout::Late)), expires.map(|at| (at, Timeout::Expired))];
-        own.into_iter().flatten().chain(unanswered).min()
+        let void = (self.ready().is_some() && self.is_past_void_approval())
+            .then(|| (self.place.due().unwrap_or(Time(0)), Timeout::ApprovalVoid(None)));
+        own.into_iter().flatten().chain(unanswered).chain(void).min()
+    }
+
+    /// At the approval's own step a bot asks again. The bots of later ones rely on it unseen.
+    fn is_past_void_approval(&self) -> bool {
+        let void = self.flow().void_approval.as_ref();
+        void.is_some_and(|step| step.as_deref() != self.step().map(|own| &**own))
     }
 
     /// The one way in which its place changes.
@@ -104,11 +114,12 @@ impl Item {
 
     pub(super) fn begin_from(&mut self, origin: Origin) {
         let has_flow = origin.has_flow();
-        let Origin { group, due, expires, parent, stage, done } = origin;
+        let Origin { group, due, expires, parent, stage, done, void_approval } = origin;
         self.notes_mut().group = group;
         if has_flow {
             let flow = self.flow_mut();
             (flow.due, flow.expires, flow.parent, flow.done) = (due, expires, parent, done);
+            flow.void_approval = void_approval;
             self.enter_step(stage);
         }
     }
@@ -132,7 +143,10 @@ impl Item {
         match act.verb {
             Verb::Approve => {
                 let (by, step) = (act.by.to_string(), self.step().map(|step| step.to_string()));
-                self.flow_mut().approval = Some(Approval { by, at: act.at, step });
+                let flow = self.flow_mut();
+                // A renewal keeps the first one's step, since no bot of this one has asked for it.
+                let step = flow.void_approval.take().unwrap_or(step);
+                flow.approval = Some(Approval { by, at: act.at, step });
             }
             Verb::Verdict => self.flow_mut().verdict = act.verdict(),
             // It would be cancelled at once, against the person's word.
@@ -149,7 +163,7 @@ impl Item {
                 let flow = self.flow_mut();
                 flow.reports.retain(|report| !reset_reports.contains(&report.name));
                 if let Some(first) = restart {
-                    (flow.done, flow.approval) = (Vec::new(), None);
+                    (flow.done, flow.approval, flow.void_approval) = Default::default();
                     self.enter_step(first);
                 }
             }
@@ -173,6 +187,12 @@ impl Item {
             Timeout::Late => self.flow_mut().is_late = true,
             Timeout::Expired => self.flow_mut().is_expired = true,
             Timeout::Unanswered(_) => self.notes_mut().last_failure = timeout.failure(),
+            Timeout::ApprovalVoid(answer_by) => {
+                let flow = self.flow_mut();
+                // A shortened history may lack the update that did this.
+                flow.void_approval();
+                (flow.review_reason, flow.answer_by) = (Some(APPROVAL_VOID.into()), answer_by);
+            }
         }
     }
 }

@@ -143,7 +143,9 @@ impl Item {
             self.tags = tags;
         }
         if let Some(flow) = self.own_flow_mut() {
-            flow.approval.take_if(|_| edit.body.is_some());
+            if edit.body.is_some() {
+                flow.void_approval();
+            }
             flow.own_priority.take_if(|_| edit.priority.is_some());
         }
         self.body = edit.body.unwrap_or(self.body);
@@ -187,7 +189,7 @@ impl Item {
             Outcome::AskedApproval { reason, answer_by } => {
                 let flow = self.flow_mut();
                 (flow.review_reason, flow.answer_by) = (Some(reason), answer_by);
-                flow.approval = None;
+                (flow.approval, flow.void_approval) = (None, None);
             }
             Outcome::Manual(reason) => self.flow_mut().review_reason = Some(reason),
             Outcome::Returned(_) => self.flow_mut().is_returned = true,

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use botq_protocol::admin::EventType;
 use botq_protocol::{
-    Completion, Conclusion, End, FailureKind, Headers, Receipt, Refusal, ReviewKind, Settings,
-    Share, Span, Time,
+    Completion, Conclusion, End, FailureKind, Headers, OnApprovalTimeout, Receipt, Refusal,
+    ReviewKind, Settings, Share, Span, Time,
 };
 use rand::Rng;
 
-use super::Queue;
 use super::steps::{Terms, check_results, has_next_step};
+use super::{Queue, events};
 use crate::{Change, Error, Fault, Now, Outcome, Place, Records};
 
 /// The queues to which a caller may not add follow-ups, and why.
@@ -109,16 +109,27 @@ impl<R: Records> Queue<R> {
         now: Now,
     ) -> Result<(Outcome, Place), Fault> {
         let bot = self.holder(id)?;
+        let answer_by = self.call_approvers(id, Some(&bot), now)?;
+        Ok((Outcome::AskedApproval { reason, answer_by }, Place::Review(ReviewKind::Approval)))
+    }
+
+    /// Gives the time that they have, and what happens then.
+    pub(super) fn call_approvers(
+        &mut self,
+        id: u64,
+        bot: Option<&str>,
+        now: Now,
+    ) -> Result<Option<(Time, OnApprovalTimeout)>, Fault> {
         let (settings, item) = (&self.profile.settings, self.records.indexed_item(id)?);
         let timeout = Terms::of(settings, item).approval_timeout;
         let answer_by = timeout.map(|(span, then)| ((now.wall + span).min(Time::MAX), then));
         let step = item.step().map(|step| ("step".into(), step.to_string().into()));
-        let event = self.event(EventType::ApprovalAsked, id, now.wall).by(&*bot);
+        let event = events::by(self.event(EventType::ApprovalAsked, id, now.wall), bot);
         let mut event = event.with("approvers", settings.approvers.clone());
         event.details.extend(step);
         event.details.extend(answer_by.map(|(at, _)| ("answer_by".into(), at.to_string().into())));
         self.announce(event);
-        Ok((Outcome::AskedApproval { reason, answer_by }, Place::Review(ReviewKind::Approval)))
+        Ok(answer_by)
     }
 
     /// Where a lock that cost nothing leaves the item.

@@ -91,9 +91,11 @@ impl<R: Records> Queue<R> {
             Change::Ended { outcome: Outcome::Aborted, .. } => Ok(()),
             Change::Ended { at, outcome, to } => self.announce_end(id, outcome, *to, *at),
             Change::Acted(act) => self.announce_act(id, act),
-            Change::TimedOut { at, timeout } if timeout.place() == Some(Place::Failed) => {
-                if self.subscribed.has(EventType::ItemFailed) {
-                    let event = self.item_event(EventType::ItemFailed, id, "business", *at)?;
+            Change::TimedOut { at, timeout } => {
+                let kind = timeout.place().and_then(type_of);
+                if let Some(kind) = kind.filter(|&kind| self.subscribed.has(kind)) {
+                    let how = if kind == EventType::ItemReview { "approval" } else { "business" };
+                    let event = self.item_event(kind, id, how, *at)?;
                     self.announce(event);
                 }
                 Ok(())

@@ -6,7 +6,9 @@ use botq_protocol::{NewItem, State};
 use super::Queue;
 use super::act::Effort;
 use crate::order::Skipped;
-use crate::{Act, Change, Error, Fault, Job, Link, Now, Origin, Parent, Place, Records};
+use crate::{
+    Act, Change, Done, Error, Fault, Job, Link, Now, Origin, Parent, Place, Records, history,
+};
 
 impl<R: Records> Queue<R> {
     pub fn reprocess_counts(&self) -> ReprocessCounts {
@@ -32,6 +34,12 @@ impl<R: Records> Queue<R> {
         if let Some(skipped) = self.reprocessing_obstacle(job, original, &item)? {
             return Ok(Some(skipped));
         }
+        if order.named.is_none()
+            && let Some(why) = self.repeated_work(id, original)?
+        {
+            let message = format!("{why}; to run it again all the same, name it by its id");
+            return Ok(Some(Skipped(SkipReason::WrongState, message)));
+        }
         if order.dry_run {
             job.foreseen.insert(original);
             return Ok(None);
@@ -48,6 +56,28 @@ impl<R: Records> Queue<R> {
             self.apply(original, Change::Linked(link), now)?;
         }
         job.tally.note_added(run);
+        Ok(None)
+    }
+
+    /// Why a run of `id` might do a second time what must be done once. A filter is no word for that.
+    fn repeated_work(&mut self, id: u64, original: u64) -> Result<Option<String>, Fault> {
+        if !self.records.item(original)?.is_some_and(|it| it.place == Place::Failed) {
+            return Ok(Some(format!("its original, item {original}, is no longer failed")));
+        }
+        let changes = self.records.history(original)?;
+        let links = history::links(&changes).into_iter();
+        let runs = links.filter(|link| link.relation == Relation::Reprocessing);
+        let settings = &self.profile.settings;
+        let is_repeatable = |done: &&Done| {
+            let step = settings.steps.iter().find(|step| *step.name == *done.step);
+            step.and_then(|step| step.repeatable).unwrap_or(settings.repeatable)
+        };
+        for run in runs.filter_map(|link| link.reception.as_ref()?.id()).chain([id, original]) {
+            let mut done = self.records.item(run)?.into_iter().flat_map(|it| &it.flow().done);
+            if let Some(Done { step, .. }) = done.find(|done| !is_repeatable(done)) {
+                return Ok(Some(format!("item {run} has done {step:?}, which is not repeatable")));
+            }
+        }
         Ok(None)
     }
 

@@ -38,8 +38,11 @@ impl<'a, R: Records> Scrub<'a, R> {
                 tags.retain(|tag| !self.eraser.finds(tag));
                 self.note(status);
                 if let Some(origin) = origin {
-                    let Origin { group, done, due: _, expires: _, parent: _, stage: _ } =
-                        &mut **origin;
+                    #[rustfmt::skip]
+                    let Origin {
+                        group, done,
+                        due: _, expires: _, parent: _, stage: _, void_approval: _,
+                    } = &mut **origin;
                     group.take_if(|group| self.eraser.finds(group));
                     done.iter_mut().try_for_each(|done| self.done(done))?;
                 }

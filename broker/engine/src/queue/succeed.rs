@@ -4,7 +4,7 @@ use botq_protocol::admin::Relation;
 use botq_protocol::{Flow, Headers, NewItem, Return, When};
 
 use super::Queue;
-use crate::{Change, Error, Fault, Link, Now, Origin, Parent, Records};
+use crate::{Change, Error, Fault, FlowState, Link, Now, Origin, Parent, Records};
 
 impl<R: Records> Queue<R> {
     /// A new item with this one's data, key, tags, headers, priority, label and group.
@@ -47,7 +47,9 @@ impl<R: Records> Queue<R> {
     pub(super) fn add_successor(&mut self, id: u64, next: NewItem, now: Now) -> Result<(), Error> {
         let (next_id, queue) = (self.progress.last_id + 1, self.profile.name.as_str().into());
         let item = self.records.indexed_item(id)?;
-        let (stage, mut done) = (item.flow().stage.clone(), item.flow().done.clone());
+        let mut flow = item.flow().clone();
+        flow.void_approval();
+        let FlowState { stage, mut done, void_approval, .. } = flow;
         // That of a reprocessing is one too, or the original would seem free to be retried.
         let parent = match item.original() {
             Some(original) => Parent { relation: Relation::Reprocessing, queue, id: original },
@@ -57,7 +59,8 @@ impl<R: Records> Queue<R> {
             let data = self.records.blob(id, *result)?.data;
             *result = self.records.put_blob(next_id, &data, &Headers::new())?;
         }
-        let origin = Origin { parent: Some(parent), stage, done, ..Origin::default() };
+        let origin =
+            Origin { parent: Some(parent), stage, done, void_approval, ..Origin::default() };
         self.insert_from(next_id, next, (None, None), Some(origin.into()), now)?;
         let link = Link::to(Relation::Successor, &self.profile.name, next_id, now.wall);
         Ok(self.apply(id, Change::Linked(link), now)?)

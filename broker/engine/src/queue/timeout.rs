@@ -1,4 +1,4 @@
-//! An item's own times: `due`, `expires`, and the end of its wait for approval.
+//! An item's own times: `due`, `expires`, and the start and end of its wait for approval.
 
 use botq_protocol::admin::EventType;
 
@@ -41,11 +41,16 @@ impl<R: Records> Queue<R> {
     /// Whether a time of the item had come.
     pub(super) fn time_out(&mut self, id: u64, now: Now) -> Result<bool, Fault> {
         let next = self.records.indexed_item(id)?.next_timeout();
-        let Some((_, timeout)) = next.filter(|&(at, _)| at <= now.wall) else { return Ok(false) };
+        let Some((_, mut timeout)) = next.filter(|&(at, _)| at <= now.wall) else {
+            return Ok(false);
+        };
         match timeout {
             Timeout::Late => self.announce(self.event(EventType::ItemLate, id, now.wall)),
             Timeout::Expired => self.announce(self.event(EventType::ItemExpired, id, now.wall)),
             Timeout::Unanswered(_) => {}
+            Timeout::ApprovalVoid(_) => {
+                timeout = Timeout::ApprovalVoid(self.call_approvers(id, None, now)?);
+            }
         }
         // A lock may have found nothing but expired items.
         self.readied = true;

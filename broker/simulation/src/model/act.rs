@@ -159,7 +159,7 @@ impl Model {
             Verb::Defer => self.requeue(id, given.until.unwrap_or(now)),
             Verb::Retry => self.retry(id, &given),
             Verb::Approve => {
-                let step = item.flow.step.clone();
+                let step = item.flow.void_approval.take().unwrap_or(item.flow.step.clone());
                 item.flow.approval = Some(Approval { by: OPERATOR.into(), at: now, step });
                 self.requeue(id, now);
             }

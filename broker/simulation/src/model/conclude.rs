@@ -52,13 +52,8 @@ impl Model {
             End::Defer(when) => self.schedule(id, self.due(*when), Delay::Asked),
             End::Release => self.put_back(id),
             End::AskApproval(_) => {
-                let (settings, now) = (self.settings_for(id), self.now.wall);
-                let item = self.item_mut(id);
-                item.send_to_review(ReviewKind::Approval);
-                item.flow.approval = None;
-                item.flow.answer_by = settings
-                    .approval_timeout
-                    .map(|span| (now + span, settings.on_approval_timeout));
+                self.item_mut(id).flow.void_approval = None;
+                self.ask_approval(id);
             }
             End::Manual(_) => self.item_mut(id).send_to_review(ReviewKind::Manual),
             End::Return(_) => {
@@ -67,6 +62,16 @@ impl Model {
             }
         }
         self.end_lock(id, outcome_name(end))
+    }
+
+    pub(super) fn ask_approval(&mut self, id: u64) {
+        let (settings, now) = (self.settings_for(id), self.now.wall);
+        let item = self.item_mut(id);
+        item.send_to_review(ReviewKind::Approval);
+        item.flow.approval = None;
+        item.flow.approvals_asked += 1;
+        item.flow.answer_by =
+            settings.approval_timeout.map(|span| (now + span, settings.on_approval_timeout));
     }
 
     fn complete(&mut self, id: u64, done: &Completion, answer: Answer) {

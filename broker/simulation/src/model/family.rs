@@ -121,6 +121,7 @@ impl Model {
         self.adopt(id, Relation::Successor, next);
         let (flow, original) = (&mut self.item_mut(next).flow, returned.original());
         let old = returned.flow;
+        flow.void_approval = old.approval_to_renew();
         (flow.due, flow.expires, flow.earlier) = (old.due, old.expires, old.earlier);
         if old.step.is_some() {
             (flow.step, flow.step_priority) = (old.step, old.step_priority);

@@ -53,9 +53,12 @@ pub struct ModelFlow {
     /// Of its last request for approval.
     pub(super) answer_by: Option<(Time, OnApprovalTimeout)>,
     pub approval: Option<Approval>,
+    /// The step of an approval that must be given again.
+    pub(super) void_approval: Option<Option<String>>,
     pub verdict: Option<SampleVerdict>,
     pub reports: Vec<Report>,
     pub signals: usize,
+    pub approvals_asked: usize,
     pub files: Vec<Bytes>,
     pub group: Option<String>,
     pub due: Option<Time>,
@@ -131,7 +134,9 @@ impl ModelItem {
     /// An approval holds only for the data that the approver saw.
     pub(super) fn set_data(&mut self, data: Option<Bytes>) {
         if let Some(data) = data {
-            (self.data, self.flow.approval, self.is_erased) = (data, None, false);
+            (self.data, self.is_erased) = (data, false);
+            self.flow.void_approval = self.flow.approval_to_renew();
+            self.flow.approval = None;
         }
     }
 
@@ -186,6 +191,12 @@ impl ModelItem {
         if let Some(failure) = self.last_failure.as_mut().filter(|it| !is_brokers(&it.reason)) {
             failure.reason = "[erased]".into();
         }
+    }
+}
+
+impl ModelFlow {
+    pub(super) fn approval_to_renew(&self) -> Option<Option<String>> {
+        self.approval.clone().map(|approval| approval.step).or(self.void_approval.clone())
     }
 }
 

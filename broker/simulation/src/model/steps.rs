@@ -45,7 +45,7 @@ impl Model {
     pub(super) fn start_over(&mut self, id: u64) {
         let first = self.settings.steps.first().cloned();
         let item = self.item_mut(id);
-        (item.flow.earlier, item.flow.approval) = Default::default();
+        (item.flow.earlier, item.flow.approval, item.flow.void_approval) = Default::default();
         item.come_to(first);
     }
 

@@ -13,6 +13,7 @@ enum Deadline {
     Due,
     Expires,
     Unanswered(OnApprovalTimeout),
+    ApprovalVoid,
 }
 
 impl ModelItem {
@@ -24,11 +25,17 @@ impl ModelItem {
         let answer_by = flow.answer_by.filter(|_| self.standing() == Standing::Approval);
         let own = due.map(|at| (at, Deadline::Due)).into_iter();
         let own = own.chain(expires.map(|at| (at, Deadline::Expires)));
+        let is_void = flow.void_approval.as_ref().is_some_and(|step| *step != flow.step);
+        let turn = if self.delay.is_some() { self.ready } else { Time(0) };
+        let own = own.chain((is_waiting && is_void).then_some((turn, Deadline::ApprovalVoid)));
         own.chain(answer_by.map(|(at, then)| (at, Deadline::Unanswered(then)))).min()
     }
 
     fn has_deadlines(&self) -> bool {
-        self.flow.due.is_some() || self.flow.expires.is_some() || self.flow.answer_by.is_some()
+        self.flow.void_approval.is_some()
+            || self.flow.due.is_some()
+            || self.flow.expires.is_some()
+            || self.flow.answer_by.is_some()
     }
 }
 
@@ -79,6 +86,9 @@ impl Model {
                     let item = model.item_mut(id);
                     (item.state, item.flow.is_expired) = (State::Cancelled, true);
                 }),
+                Deadline::ApprovalVoid => {
+                    self.moving(id, Cause::Broker("approval void"), |model| model.ask_approval(id));
+                }
                 Deadline::Unanswered(then) => {
                     self.moving(id, Cause::Broker("unanswered"), |model| {
                         let (item, is_final) =

@@ -14,7 +14,8 @@ pub fn finish(world: &mut World) {
     configure::resume(world);
     configure::end_all_stops_and_limits(world);
     post::finish(world);
-    let mut reviews = 0..4;
+    // An edit sends an approved item back to review, so edits must end.
+    let (mut reviews, mut edits) = (0..4, 0..2);
     // Two bots, since four eyes may keep an item from either.
     while world.rig.queue.counts().open() > 0 {
         if work(world, 0) || work(world, 1) {
@@ -28,7 +29,9 @@ pub fn finish(world: &mut World) {
             act::review(world);
         } else if counts.review > 0 {
             act::on_all(world, Verb::Approve, State::Review);
-            act::edit_approved(world);
+            if edits.next().is_some() {
+                act::edit_approved(world);
+            }
             act::on_all(world, Verb::Cancel, State::Review);
         }
         assert!(counts.open() > counts.pending, "{} items stay blocked", counts.pending);

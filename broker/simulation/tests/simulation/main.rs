@@ -12,6 +12,7 @@ mod flow_control;
 mod golden;
 mod operating;
 mod relatives;
+mod safeguards;
 mod seeds;
 mod selecting;
 mod shifts;

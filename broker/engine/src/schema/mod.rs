@@ -1,5 +1,7 @@
 //! The JSON Schema that a queue's data must fit.
 
+mod load;
+
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use botq_protocol::{Refusal, Settings};
 use serde_json::Value;
@@ -9,6 +11,8 @@ const URL: &str = "botq://queue/schema.json";
 pub(crate) struct Schema {
     all: Schemas,
     root: SchemaIndex,
+    /// How deeply data may be nested, if the schema bounds that.
+    levels: Option<usize>,
 }
 
 /// Why data does not fit.
@@ -31,7 +35,10 @@ impl Schema {
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         compiler.add_resource(URL, schema.clone()).expect("the URL is absolute");
         match compiler.compile(URL, &mut all) {
-            Ok(root) => Ok(Some(Box::new(Self { all, root }))),
+            Ok(root) => {
+                let levels = load::most_levels(schema).map_err(|why| why.at("setting schema"))?;
+                Ok(Some(Box::new(Self { all, root, levels })))
+            }
             Err(boon::CompileError::LoadUrlError { url, .. }) => Err(Refusal::invalid(format!(
                 "setting schema: it refers to {url:.200}, but nothing is loaded from files or \
                  URLs; put that part under $defs"
@@ -53,6 +60,12 @@ impl Schema {
                 });
             }
         };
+        if let Some(levels) = self.levels.filter(|&levels| load::levels_of(&value) > levels) {
+            return Some(Misfit {
+                place: place(", since it is nested too deeply"),
+                detail: format!("this schema can check {levels} levels"),
+            });
+        }
         let error = self.all.validate(&value, self.root).err()?;
         let cause = std::iter::successors(Some(&error), |error| error.causes.first()).last()?;
         let at = cause.instance_location.to_string();
