@@ -109,3 +109,17 @@ def test_a_decision_that_comes_second_is_refused_in_place(broker, admin, waiting
     admin.submit()
     expect(admin.dialog.get_by_role("alert")).to_contain_text("it is dropped")
     assert payments.item(1)["state"] == "dropped"
+
+
+def test_an_approval_is_for_the_data_that_was_shown(broker, admin, jobs):
+    jobs.add("large", data={"sum": 5000})
+    jobs.work("ask_approval", reason="above the limit")
+    admin.open("/review")
+    entry(admin, "large").get_by_role("button", name="Approve", exact=True).click()
+    broker.send("POST", f"{jobs.path}/items/edit", b'{"ids": [1], "data": {"sum": 9000}}')
+    admin.dialog.get_by_role("button", name="Approve", exact=True).click()
+    expect(admin.dialog).to_contain_text("its data has changed since you saw it")
+
+    admin.open("/review")
+    expect(entry(admin, "large")).to_contain_text("9000")
+    decide(admin, "large", "Approve")

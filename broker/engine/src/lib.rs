@@ -36,7 +36,7 @@ pub use flow::{
 };
 pub use index::{KeyHash, Originals, PageCounts, PageSummary, Ranking};
 pub use item::{Hold, Item, Notes};
-pub use order::{Job, Order, Particulars, Tally};
+pub use order::{Job, Order, Particulars, Tally, data_digest};
 pub use parcel::{Inbox, Parcel, Receptions, Shipment};
 pub use permit::Permit;
 pub use profile::{Burst, Profile, Progress, Stop};

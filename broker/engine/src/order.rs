@@ -34,9 +34,16 @@ pub struct Particulars {
     /// To erase. All text if absent.
     pub fields: Option<Vec<String>>,
     pub verdict: Option<SampleVerdict>,
+    /// What an approval is for, as [`data_digest`] gives it.
+    pub data_sha256: Option<String>,
     pub from: RetryFrom,
     pub reset_reports: Vec<String>,
     pub headers: Option<Headers>,
+}
+
+/// The SHA-256 of an item's data, in hex.
+pub fn data_digest(data: &[u8]) -> String {
+    format!("{:x}", <sha2::Sha256 as sha2::Digest>::digest(data))
 }
 
 #[derive(Debug, Clone)]

@@ -55,7 +55,10 @@ perform! {
         attempts_left: edit.attempts_left,
         ..Particulars::default()
     };
-    ApproveItems: Approve, |_| Particulars::default();
+    ApproveItems: Approve, |approve| Particulars {
+        data_sha256: approve.data_sha256,
+        ..Particulars::default()
+    };
     RejectItems: Reject, |reject| Particulars { reason: reject.reason, ..Particulars::default() };
     JudgeItems: Verdict, |judge| Particulars {
         verdict: judge.verdict,

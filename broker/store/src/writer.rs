@@ -18,7 +18,7 @@ use crate::{Disk, Space, Write, files, row, runway, sync_folder};
 /// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
 const BYTES_PER_LOOK: usize = 1024 * 1024;
 /// Larger commits gain less from a [`runway`] than it costs to write.
-const SMALL_COMMIT_BYTES: usize = 48 * 1024;
+const SMALL_COMMIT_BYTES: usize = 32 * 1024;
 
 pub(crate) type Listener = OnceLock<Box<dyn Fn() + Send + Sync>>;
 

@@ -143,7 +143,10 @@ actions! {
     }
 
     /// Makes items that wait for approval pending again, as approved.
-    ApproveItems {}
+    ApproveItems {
+        /// The SHA-256, in hex, of the data that the approver saw. An item with other data is skipped.
+        pub data_sha256: Option<String>,
+    }
 
     /// Drops items that wait for approval.
     RejectItems {

@@ -133,6 +133,13 @@ impl<R: Records> Queue<R> {
         if let Some(skipped) = self.own_obstacle(order, id, &item, now) {
             return Ok(Some(skipped));
         }
+        if let Some(seen) = &order.particulars.data_sha256 {
+            let data = self.records.blob(id, item.body)?.data;
+            effort.handle(data.len());
+            if !seen.eq_ignore_ascii_case(&crate::data_digest(&data)) {
+                return skip(SkipReason::Conflict, "its data has changed since you saw it");
+            }
+        }
         let (unique, goes_on) =
             (self.profile.settings.unique, has_next_step(&self.profile.settings, &item));
         if let Some(key) = order.key_to_take(&item, goes_on, |state| unique.holds_key(state)) {

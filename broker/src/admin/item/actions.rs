@@ -81,7 +81,11 @@ verbs! {
         reset_reports: Vec<String>,
     } => RetryItems { from, reset_reports, ..Default::default() };
 
-    Approve {} => ApproveItems::default();
+    Approve {
+        /// Skip an item whose data no longer has this SHA-256, because it was edited since you saw it
+        #[arg(long, value_name = "HEX")]
+        data_sha256: Option<String>,
+    } => ApproveItems { data_sha256, ..Default::default() };
 
     #[command(mut_arg("reason", as_last_reason))]
     Reject {

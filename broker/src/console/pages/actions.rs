@@ -84,7 +84,7 @@ impl<'a> Actions<'a> {
                 let form = self.form::<HandOverItems>("It goes to the review inbox, for a person to do.");
                 return self.dialog(form.field(reason.hint("What that person needs to know.")), "Hand over");
             }
-            Verb::Approve => self.form::<ApproveItems>("It goes back to the bots as approved, under your name.").icon("check").class("primary"),
+            Verb::Approve => self.form::<ApproveItems>("It goes back to the bots as approved, under your name.").with("data_sha256", self.item.and_then(digest)).icon("check").class("primary"),
             Verb::Reject => self.form::<RejectItems>("It is dropped, and no bot gets it again.").field(reason),
             Verb::Unlock => self.form::<UnlockItems>("The bot loses its lock, and no attempt is used. Pending again at once, or in review if the work is not repeatable."),
             Verb::Abort => self.form::<AbortItems>("Failed at once, and not retried. The bot loses its lock.").field(reason),
@@ -190,6 +190,10 @@ impl<'a> Actions<'a> {
             }
         }
     }
+}
+
+fn digest(item: &ItemInfo) -> Option<String> {
+    item.data_bytes().ok().map(|data| botq_engine::data_digest(&data))
 }
 
 pub fn comment() -> Field {
