@@ -87,9 +87,10 @@ def test_a_queue_is_made_with_stops_changed_paused_and_deleted(broker, admin):
 def test_the_settings_form_has_every_setting(broker, admin, jobs):
     schema = broker.admin("queue", "update", "--help").split("Settings and their defaults:")[1]
     names = [line.split()[0].rstrip(":") for line in schema.strip().splitlines()]
-    fields = admin.open("/queues/jobs/settings").locator("fieldset [name]")
+    fields = admin.open("/queues/jobs/settings").locator("fieldset [name], fieldset[data-whole]")
     assert "attempts" in names
-    assert sorted(fields.evaluate_all("all => all.map(it => it.name)")) == sorted(names)
+    shown = fields.evaluate_all("all => all.map(it => it.dataset.whole ?? it.name)")
+    assert sorted(shown) == sorted(names)
 
 
 def test_an_upload_is_previewed_and_then_imported(admin, jobs):

@@ -129,4 +129,4 @@ def test_an_editor_is_offered_an_editors_actions(user, jobs):
     jobs.fail(1, "no such customer")
     page = user("eve", {"role": "editor"}).open("/queues/jobs/items/1")
     buttons = page.locator(".heading .tools").get_by_role("button")
-    expect(buttons).to_have_text(["Retry", "Resolve", "Drop", "Cancel"])
+    expect(buttons).to_have_text(["Retry", "Resolve", "Hand over", "Drop", "Cancel"])
