@@ -145,16 +145,25 @@ impl Model {
             return self.judge_recovery();
         }
         let (history, is_learning) = (&self.history, self.seconds_to_learn() > 0);
+        let is_day_off = self.is_day_off();
         // All are asked, since each learns from what it sees.
         let findings = [
-            self.silence.judge(history, is_learning),
+            self.silence.judge(history, is_learning || is_day_off),
             self.quality.judge(history),
-            self.throughput.judge(history, self.silence.slack()),
+            self.throughput.judge(history, self.silence.slack()).filter(|_| !is_day_off),
         ];
         let finding = findings.into_iter().flatten().next().filter(|_| !is_learning)?;
         self.history.mark(finding.window, Mark::Outage);
         self.alarm = Some(Alarm { cause: finding.cause, age: 0 });
         Some(Change::Raised(finding.cause))
+    }
+
+    /// Whether the day of the slot that now begins usually has no work. Nobody is called out on such
+    /// a day for work that is missing; if it still is on the next working day, that raises.
+    fn is_day_off(&self) -> bool {
+        let gone = (self.number + 1).rem_euclid(DAY as i64) as usize;
+        let start = self.history.end().checked_sub(gone);
+        start.is_some_and(|start| self.history.weekly(start..start + DAY) == Some(0))
     }
 
     fn judge_recovery(&mut self) -> Option<Change> {

@@ -24,7 +24,7 @@ impl Silence {
         self.spread.limit(&SLACK).round() as usize
     }
 
-    pub fn judge(&mut self, history: &History, is_learning: bool) -> Option<Finding> {
+    pub fn judge(&mut self, history: &History, is_muted: bool) -> Option<Finding> {
         let (end, slack) = (history.end(), self.slack());
         let is_missed = |silence: &Window, slack| {
             let core = silence.start + slack..silence.end.saturating_sub(slack);
@@ -43,7 +43,7 @@ impl Silence {
             return None;
         }
         let window = silence_before(history, end);
-        if is_learning || !is_missed(&window, slack) {
+        if is_muted || !is_missed(&window, slack) {
             return None;
         }
         // Counted as a near miss, so that the slack grows if such days become common.
