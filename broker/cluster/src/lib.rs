@@ -1,0 +1,1 @@
+//! Replication of the store's commits through Raft.
