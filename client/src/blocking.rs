@@ -51,6 +51,12 @@ impl Client {
         Self::connect(Config::from_env()?)
     }
 
+    /// See [`patient`](crate::Client::patient).
+    #[must_use]
+    pub fn patient(&self) -> Self {
+        Self { inner: self.inner.patient(), ..self.clone() }
+    }
+
     blocking! { "crate::Client":
         fn add(queue: impl Into<String>, item: NewItem) -> Result<Added>;
         fn add_many(queue: impl Into<String>, items: Vec<NewItem>) -> Result<Vec<Added>>;

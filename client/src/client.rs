@@ -184,7 +184,14 @@ impl Client {
 
     /// A loop that locks items of `queue` and hands each to a handler.
     pub fn worker(&self, queue: impl Into<String>) -> Worker {
-        Worker::new(self.clone(), queue.into())
+        Worker::new(self.patient(), queue.into())
+    }
+
+    /// A clone whose calls wait for a cluster's majority as they wait out any outage, and do not fail
+    /// with `no_majority` at once. Workers and runs use one.
+    #[must_use]
+    pub fn patient(&self) -> Self {
+        Self { connection: self.connection.patient() }
     }
 
     /// Ends all waits, lets calls under way finish, and closes the connection for every clone.

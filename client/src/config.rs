@@ -1,19 +1,20 @@
 //! Where the broker is, who calls, and how patiently.
 
 use std::fmt;
-use std::net::Ipv6Addr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use botq_protocol::admin::Role;
 use botq_protocol::{DEFAULT_PORT, limits};
 
+use crate::url::Url;
 use crate::{Error, Result};
 
 /// What [`Client::connect`](crate::Client::connect) needs.
 #[derive(Clone)]
 pub struct Config {
-    /// `botqs://HOST:PORT` for TLS, or on loopback `botq://HOST:PORT`.
+    /// `botqs://HOST:PORT` for TLS, or on loopback `botq://HOST:PORT`. For a cluster, list its
+    /// nodes: `botqs://one,two,three`.
     pub url: String,
     /// A PEM file of authorities to trust beside the system's, such as a broker's `ca.pem`.
     pub ca: Option<PathBuf>,
@@ -111,33 +112,7 @@ impl Config {
         } else if self.heartbeat.is_zero() || self.reconnect_delay.is_zero() {
             "heartbeat and reconnect_delay must be above zero".into()
         } else {
-            return self.address().map(drop);
-        };
-        Err(Error::Config(problem))
-    }
-
-    pub(crate) fn is_tls(&self) -> bool {
-        self.url
-            .trim()
-            .split_once("://")
-            .is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("botqs"))
-    }
-
-    /// The URL's host and port.
-    pub(crate) fn address(&self) -> Result<(&str, u16)> {
-        let (scheme, rest) = self.url.trim().split_once("://").unwrap_or_default();
-        let problem = if self.url.contains('@') {
-            // Not echoed, since it is likely to hold a secret.
-            "the broker's URL takes no user or token; set BOTQ_TOKEN instead".into()
-        } else if (scheme.eq_ignore_ascii_case("botq") || self.is_tls())
-            && let Some(address) = host_and_port(rest.trim_end_matches('/'))
-        {
-            return Ok(address);
-        } else {
-            format!(
-                "{:?} is not a broker's URL; write botq://HOST:PORT, or botqs:// for TLS",
-                self.url
-            )
+            return Url::list(&self.url).map(drop);
         };
         Err(Error::Config(problem))
     }
@@ -151,18 +126,6 @@ impl fmt::Debug for Config {
             .field("bot", &self.bot)
             .finish_non_exhaustive()
     }
-}
-
-fn host_and_port(text: &str) -> Option<(&str, u16)> {
-    let (host, port) = match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()?),
-        _ => (text, DEFAULT_PORT),
-    };
-    if let Some(host) = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-        return host.parse::<Ipv6Addr>().is_ok().then_some((host, port));
-    }
-    let plain = host.chars().all(|letter| letter.is_alphanumeric() || "-._".contains(letter));
-    (plain && !host.is_empty()).then_some((host, port))
 }
 
 /// A variable's value without the space that files and shells leave around it, unless it is blank.
@@ -183,28 +146,6 @@ fn default_bot() -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn urls_are_read_as_people_type_them() {
-        for (url, address) in [
-            ("botq://queue.test:9000", ("queue.test", 9000)),
-            (" BOTQ://localhost/\n", ("localhost", DEFAULT_PORT)),
-            ("botqs://queue.test", ("queue.test", DEFAULT_PORT)),
-            ("botq://[::1]:1", ("::1", 1)),
-            ("botq://[::1]", ("::1", DEFAULT_PORT)),
-        ] {
-            assert_eq!(Config::new(url).address(), Ok(address));
-        }
-    }
-
-    #[test]
-    fn bad_urls_say_what_to_write() {
-        let message = |url| Config::new(url).check().unwrap_err().to_string();
-        for url in ["", "host:1", "http://host:1", "botq://", "botq://h:99999", "botq://h/queue"] {
-            assert!(message(url).contains("write botq://HOST:PORT"), "{url}");
-        }
-        assert!(!message("botq://me:secret@host").contains("secret"));
-    }
 
     #[test]
     fn debug_output_keeps_the_token_secret() {

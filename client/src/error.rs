@@ -17,6 +17,9 @@ pub enum Error {
     /// The call was sent, and no usable answer came.
     #[error("{0}; the call may or may not have taken effect")]
     Unanswered(String),
+    /// The call was sent, and then the cluster lost its majority.
+    #[error("{0}; the call may or may not have taken effect")]
+    Undecided(Refusal),
     /// The call was not sent.
     #[error("the client is closed; connect a new one")]
     Closed,
@@ -35,15 +38,21 @@ impl Error {
     /// The code, if this is a refusal.
     pub fn code(&self) -> Option<Code> {
         match self {
-            Self::Refused(refusal) => Some(refusal.code),
+            Self::Refused(refusal) | Self::Undecided(refusal) => Some(refusal.code),
             _ => None,
         }
     }
 
     /// False if the call certainly changed nothing, so that making it again cannot double it.
     pub fn may_have_taken_effect(&self) -> bool {
-        matches!(self, Self::Unanswered(_) | Self::Interrupted)
+        matches!(self, Self::Unanswered(_) | Self::Undecided(_) | Self::Interrupted)
             || matches!(self.code(), Some(Code::ResendTooOld | Code::StorageFault))
+    }
+
+    /// Whether the broker could not be had, so that the same call may succeed later.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Unanswered(_))
+            || matches!(self.code(), Some(Code::Unavailable | Code::NotLeader | Code::NoMajority))
     }
 
     pub(crate) fn unexpected_reply() -> Self {

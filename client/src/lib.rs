@@ -29,12 +29,14 @@ mod run;
 mod signals;
 #[doc(hidden)]
 pub mod tls;
+mod url;
 mod worker;
 
 pub use botq_protocol::*;
 pub use bytes::Bytes;
 pub use client::Client;
 pub use config::Config;
+pub use connection::cluster_view;
 pub use error::{Error, Result};
 pub use run::{RUN_VARIABLE, Run};
 pub use signals::StopSignals;

@@ -42,7 +42,7 @@ impl Client {
         let (stop, beating) = (CancellationToken::new(), CancellationToken::new());
         let beats = keep_alive(self.clone(), info.id, stop.clone());
         tokio::spawn(beating.clone().run_until_cancelled_owned(beats));
-        Ok(Run { id: info.id, client: self.clone(), stop, _beating: beating.drop_guard().into() })
+        Ok(Run { id: info.id, client: self.patient(), stop, _beating: beating.drop_guard().into() })
     }
 }
 
@@ -55,7 +55,7 @@ async fn keep_alive(client: Client, run: u64, stop: CancellationToken) {
                 }
                 BEAT.min(Duration::from(beat.timeout) / 4)
             }
-            Err(Error::Unreachable(_) | Error::Unanswered(_)) => BEAT,
+            Err(error) if error.is_outage() => BEAT,
             Err(_) => return stop.cancel(),
         };
         tokio::time::sleep(pause).await;

@@ -25,7 +25,7 @@ pub use flow::*;
 pub use frame::{Frame, FrameCodec, HEADER_BYTES, Header, VERSION};
 pub use item::*;
 pub use label::{check_label, check_word};
-pub use message::{AdminCall, Hello, Message, Reply, Request, Welcome};
+pub use message::{AdminCall, Hello, Message, Redirect, Reply, Request, Welcome};
 pub use refusal::{Code, Refusal};
 pub use settings::{FailureAlerts, OnExpiry, Settings, SettingsPatch, StopCause, Unique};
 pub use steps::{OnApprovalTimeout, Rate, Share, Step};

@@ -16,6 +16,18 @@ crate::archived! {
 
     pub struct Welcome {
         pub broker_version: String,
+        /// Higher under each new leader of a cluster. 0 for a broker that is alone.
+        pub term: u64,
+        /// The URLs of a cluster's nodes. Empty for a broker that is alone.
+        pub members: Vec<String>,
+    }
+
+    /// The answer to a hello from a node that does not lead.
+    pub struct Redirect {
+        /// `not_leader`, `no_majority`, or `unavailable` from a node that is no member.
+        pub refusal: Refusal,
+        /// The leader's URL, if one is known.
+        pub leader: Option<String>,
     }
 
     /// An [`Operation`](crate::admin::Operation) by name, with its fields as JSON.
@@ -82,5 +94,7 @@ messages! {
         /// The operation's reply as JSON.
         133 Admin(String),
         135 Pong(()),
+        /// Comes again whenever it changes, and at least every second.
+        136 Redirect(Redirect),
     }
 }

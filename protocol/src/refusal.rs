@@ -31,6 +31,10 @@ crate::names! {
         Unavailable,
         /// Too many sign-ins have failed. The message says how long to wait.
         TooManyAttempts,
+        /// This node of a cluster does not lead. Sending again, to the leader, is safe.
+        NotLeader,
+        /// Too few of a cluster's nodes are in touch to choose a leader.
+        NoMajority,
     }
 }
 

@@ -206,6 +206,5 @@ fn verdict(what: &str, outcome: Result<()>) -> Option<String> {
 }
 
 fn is_passing(error: &Error) -> bool {
-    matches!(error, Error::Unreachable(_) | Error::Unanswered(_))
-        || matches!(error.code(), Some(Code::Unavailable | Code::StorageFault | Code::ResendTooOld))
+    error.is_outage() || matches!(error.code(), Some(Code::StorageFault | Code::ResendTooOld))
 }

@@ -69,7 +69,7 @@ impl From<Code> for Exit {
             Code::UnknownQueue | Code::NotFound => Self::NotFound,
             Code::Conflict | Code::WrongState | Code::LockLost => Self::Conflict,
             Code::Unauthenticated | Code::Forbidden | Code::TooManyAttempts => Self::Denied,
-            Code::Unavailable => Self::Unreachable,
+            Code::Unavailable | Code::NotLeader | Code::NoMajority => Self::Unreachable,
             Code::DiskFull | Code::StorageFault => Self::Storage,
         }
     }

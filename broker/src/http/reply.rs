@@ -77,7 +77,9 @@ impl From<Refusal> for Refused {
                 StatusCode::CONFLICT
             }
             Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
-            Code::StorageFault | Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Code::StorageFault | Code::Unavailable | Code::NotLeader | Code::NoMajority => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
         };
         Self(status, refusal)
     }
@@ -87,7 +89,7 @@ impl IntoResponse for Refused {
     fn into_response(self) -> Response {
         let advice = match self.1.code {
             Code::Unauthenticated => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            Code::Unavailable => Some([(RETRY_AFTER, "1")]),
+            Code::Unavailable | Code::NotLeader | Code::NoMajority => Some([(RETRY_AFTER, "1")]),
             _ => None,
         };
         (self.0, advice, [(X_CONTENT_TYPE_OPTIONS, "nosniff")], Json(self.1)).into_response()

@@ -9,6 +9,7 @@ mod backup;
 mod batches;
 mod bots;
 mod calendars;
+mod cluster;
 mod cursor;
 mod disk;
 mod events;

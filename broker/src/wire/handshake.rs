@@ -4,9 +4,7 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use botq_protocol::{
-    Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, Welcome, limits,
-};
+use botq_protocol::{Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, limits};
 use bytes::BytesMut;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
@@ -44,12 +42,7 @@ pub async fn greet<'a>(
             Ok(signed_in) => signed_in,
             Err(refusal) => return Ok(Err(refusal)),
         };
-    send(
-        socket,
-        request,
-        Reply::Welcome(Welcome { broker_version: env!("CARGO_PKG_VERSION").into() }),
-    )
-    .await?;
+    send(socket, request, Reply::Welcome(service.welcome())).await?;
     Ok(Ok((session, input)))
 }
 

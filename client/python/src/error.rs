@@ -23,7 +23,7 @@ pub fn instance<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAn
         Error::Refused(_) => "Refused",
         Error::Config(_) => "ConfigError",
         Error::Unreachable(_) => "Unreachable",
-        Error::Unanswered(_) => "Unanswered",
+        Error::Unanswered(_) | Error::Undecided(_) => "Unanswered",
         Error::Halted(_) => "Halted",
         _ => "Error",
     };

@@ -33,6 +33,8 @@ pub(super) struct Caller {
     sender: Option<oneshot::Sender<Result<Reply>>>,
     pub wait: Option<Arc<Wait>>,
     pub room: Option<OwnedSemaphorePermit>,
+    /// Waits for a cluster's majority.
+    pub is_patient: bool,
 }
 
 /// The state of a lock that waits. Only the driver changes it.

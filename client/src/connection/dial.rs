@@ -1,17 +1,18 @@
-//! Connecting and signing in.
+//! Connecting to one node, and signing in.
 
 use std::fmt::Display;
-use std::future::poll_fn;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use botq_protocol::{Code, Header, Hello, Message, Refusal, Reply, Request};
+use botq_protocol::{Code, Header, Hello, Message, Redirect, Refusal, Reply, Request, Welcome};
 use tokio::net::{TcpStream, lookup_host};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::either::Either;
 
 use super::socket::{Socket, Stream};
+use crate::url::Url;
 use crate::{Config, Error, Result, local, tls};
 
 /// Pauses stop growing here, unless the first is already longer.
@@ -19,30 +20,42 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub(super) struct Dialer {
     pub config: Config,
+    /// Those of the configuration.
+    pub targets: Vec<Target>,
     client: [u8; 16],
 }
 
-impl Dialer {
-    pub fn new(config: Config) -> Self {
-        Self { config, client: rand::random() }
-    }
+/// A node, and what was found in the data folder of the local node that named it.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub url: Url,
+    token: Option<String>,
+    authority: Option<PathBuf>,
+}
 
-    /// The first connection, tried for as long as `connect_patience` says.
-    pub async fn first(&self) -> Result<Socket> {
-        let began = Instant::now();
-        let mut failures = 0;
-        loop {
-            let result = self.dial().await;
-            let left = self.config.connect_patience.saturating_sub(began.elapsed());
-            match result {
-                Err(error @ Error::Config(_)) => return Err(error),
-                Err(error) if !is_final(&error) && !left.is_zero() => {
-                    sleep(self.pause(failures).min(left)).await;
-                }
-                result => return result,
-            }
-            failures += 1;
-        }
+/// A connection, and what the node has last said on it.
+pub(super) struct Greeted {
+    pub socket: Socket,
+    /// As it was reached, and with what it was reached.
+    pub target: Target,
+    pub greeting: Result<Welcome, Redirect>,
+}
+
+impl Target {
+    /// A node that this one has named. What is learned under TLS is only ever reached under TLS.
+    pub fn other(&self, url: &str) -> Option<Self> {
+        let mut url = Url::read(url, None)?;
+        url.is_tls |= self.url.is_tls;
+        Some(Self { url, ..self.clone() })
+    }
+}
+
+impl Dialer {
+    pub fn new(config: Config) -> Result<Self> {
+        config.check()?;
+        let target = |url| Target { url, token: None, authority: None };
+        let targets = Url::list(&config.url)?.into_iter().map(target).collect();
+        Ok(Self { config, targets, client: rand::random() })
     }
 
     /// Random, so that the clients of a restarted broker come back spread out.
@@ -52,55 +65,44 @@ impl Dialer {
         ceiling.mul_f64(rand::random())
     }
 
-    pub async fn dial(&self) -> Result<Socket> {
-        let attempt = timeout(self.config.heartbeat, self.sign_in()).await;
-        attempt.unwrap_or_else(|_| Err(self.silent()))
+    pub async fn dial(&self, target: Target) -> Result<Greeted> {
+        let url = target.url.clone();
+        let attempt = timeout(self.config.heartbeat, self.sign_in(target)).await;
+        attempt.unwrap_or_else(|_| Err(silent(&url)))
     }
 
     /// Gives the address by which to look for a local token, too. It is the one really reached, so
     /// that no name leads such a token elsewhere.
-    async fn connect(&self) -> Result<(Stream, SocketAddr)> {
-        let failed = |error| self.unreachable(error);
-        let (host, port) = self.config.address()?;
-        let found = lookup_host((host, port)).await.map_err(failed)?;
-        let socket = TcpStream::connect(&*self.allowed(found)?).await.map_err(failed)?;
+    async fn connect(&self, target: &mut Target) -> Result<(Stream, SocketAddr)> {
+        let url = &target.url.clone();
+        let failed = |error| unreachable(url, error);
+        let found = lookup_host((&*url.host, url.port)).await.map_err(failed)?;
+        let socket = TcpStream::connect(&*allowed(url, found)?).await.map_err(failed)?;
         socket.set_nodelay(true).map_err(failed)?;
         let mut peer = socket.peer_addr().map_err(failed)?;
-        if !self.config.is_tls() && !local::speaks_tls(peer) {
+        if !url.is_tls && !local::speaks_tls(peer) {
             return Ok((Either::Left(socket), peer));
         }
         // The broker may listen on another address of this machine, and then proves who it is.
         if peer.ip() == socket.local_addr().map_err(failed)?.ip() {
             peer.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        let own = local::find_authority(peer);
-        let connector = tls::connector(self.config.ca.iter().chain(&own).map(AsRef::as_ref))?;
-        let stream = tls::connect(connector, host, socket).await.map_err(|error| {
+        target.url.is_tls = true;
+        target.authority = local::find_authority(peer).or(target.authority.take());
+        let trusted = self.config.ca.iter().chain(&target.authority);
+        let connector = tls::connector(trusted.map(AsRef::as_ref))?;
+        let stream = tls::connect(connector, &url.host, socket).await.map_err(|error| {
             let Some(advice) = tls::advice(&error) else { return failed(error) };
-            Error::Unreachable(format!("no secure connection to {}: {advice}", self.config.url))
+            Error::Unreachable(format!("no secure connection to {url}: {advice}"))
         })?;
         Ok((Either::Right(stream), peer))
     }
 
-    /// Without TLS, only the addresses on loopback.
-    fn allowed(&self, found: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>> {
-        let is_safe =
-            |to: &SocketAddr| self.config.is_tls() || to.ip().to_canonical().is_loopback();
-        let allowed: Vec<_> = found.filter(is_safe).collect();
-        if allowed.is_empty() {
-            return Err(Error::Config(format!(
-                "{} is not on loopback, and no token is sent there unencrypted; write botqs://",
-                self.config.url
-            )));
-        }
-        Ok(allowed)
-    }
-
-    async fn sign_in(&self) -> Result<Socket> {
-        let failed = |error| self.unreachable(error);
-        let (stream, peer) = self.connect().await?;
-        let token = self.config.token.clone().or_else(|| local::find_token(peer, self.config.role));
-        let token = token.ok_or_else(|| {
+    async fn sign_in(&self, mut target: Target) -> Result<Greeted> {
+        let (stream, peer) = self.connect(&mut target).await?;
+        let found = || local::find_token(peer, self.config.role);
+        target.token = self.config.token.clone().or_else(found).or(target.token);
+        let token = target.token.clone().ok_or_else(|| {
             let message = format!(
                 "there is no token for the broker at {peer}; \
                  set BOTQ_TOKEN to the text of {} or {} in its data folder",
@@ -112,32 +114,49 @@ impl Dialer {
         let mut socket = Socket::new(stream);
         let hello = Hello { client: self.client, token, bot: self.config.bot.clone() };
         Request::Hello(hello).encode(Header::default(), &mut socket.output)?;
-        let reply = poll_fn(|context| {
-            socket.flush(context)?;
-            socket.poll_reply(context)
-        });
-        match reply.await {
-            Ok((_, Reply::Welcome(_))) => Ok(socket),
-            Ok((_, Reply::Refused(refusal))) => Err(refusal.into()),
-            Ok(_) => Err(self.unreachable("it did not answer the handshake")),
-            Err(error) => Err(match error.downcast::<Refusal>() {
-                Ok(refusal) => refusal.at(&self.config.url).into(),
-                Err(error) => failed(error),
-            }),
+        hear(socket, target).await
+    }
+}
+
+/// The answer to a hello. A node that does not lead answers again and again.
+pub(super) async fn hear(mut socket: Socket, target: Target) -> Result<Greeted> {
+    let url = &target.url;
+    let greeting = match socket.exchange().await {
+        Ok(Reply::Welcome(welcome)) => Ok(welcome),
+        Ok(Reply::Redirect(redirect)) => Err(redirect),
+        Ok(Reply::Refused(refusal)) => return Err(refusal.into()),
+        Ok(_) => return Err(unreachable(url, "it did not answer the handshake")),
+        Err(error) => {
+            return Err(match error.downcast::<Refusal>() {
+                Ok(refusal) => refusal.at(url).into(),
+                Err(error) => unreachable(url, error),
+            });
         }
-    }
+    };
+    Ok(Greeted { socket, target, greeting })
+}
 
-    pub fn silent(&self) -> Error {
-        self.unreachable(io::Error::from(io::ErrorKind::TimedOut))
+/// Without TLS, only the addresses on loopback.
+fn allowed(url: &Url, found: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>> {
+    let is_safe = |to: &SocketAddr| url.is_tls || to.ip().to_canonical().is_loopback();
+    let allowed: Vec<_> = found.filter(is_safe).collect();
+    if allowed.is_empty() {
+        return Err(Error::Config(format!(
+            "{url} is not on loopback, and no token is sent there unencrypted; write botqs://"
+        )));
     }
+    Ok(allowed)
+}
 
-    pub fn unreachable(&self, cause: impl Display) -> Error {
-        Error::Unreachable(format!(
-            "cannot reach the broker at {}: {cause}; check that `botq serve` runs there, \
-             or set BOTQ_URL",
-            self.config.url
-        ))
-    }
+pub(super) fn silent(url: &Url) -> Error {
+    unreachable(url, io::Error::from(io::ErrorKind::TimedOut))
+}
+
+pub(super) fn unreachable(url: &Url, cause: impl Display) -> Error {
+    Error::Unreachable(format!(
+        "cannot reach the broker at {url}: {cause}; check that `botq serve` runs there, \
+         or set BOTQ_URL"
+    ))
 }
 
 /// Whether connecting again would only meet the same refusal.
@@ -157,7 +176,7 @@ mod tests {
     fn only_tls_leaves_loopback() {
         let [near, far]: [SocketAddr; 2] = ["[::1]:1", "192.0.2.1:1"].map(|to| to.parse().unwrap());
         let allowed =
-            |url, found: &[_]| Dialer::new(Config::new(url)).allowed(found.iter().copied());
+            |url, found: &[_]| allowed(&Url::read(url, None).unwrap(), found.iter().copied());
         assert_eq!(allowed("botqs://host", &[far, near]), Ok(vec![far, near]));
         assert_eq!(allowed("botq://host", &[far, near]), Ok(vec![near]));
         assert!(allowed("botq://host", &[far]).unwrap_err().to_string().contains("botqs://"));
@@ -165,7 +184,7 @@ mod tests {
 
     #[test]
     fn pauses_are_spread_out_and_bounded() {
-        let dialer = Dialer::new(Config::default());
+        let dialer = Dialer::new(Config::default()).unwrap();
         for (failures, ceiling) in [(0, 500), (2, 2000), (64, 5000), (u32::MAX, 5000)] {
             let mut tenths = [0; 10];
             for _ in 0..2000 {

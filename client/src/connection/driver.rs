@@ -9,8 +9,10 @@ use botq_protocol::{Code, Refusal, Reply, Request};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
-use super::dial::{Dialer, is_final};
+use super::dial::{Dialer, is_final, silent, unreachable};
 use super::ledger::Ledger;
+use super::lookout::Lookout;
+use super::search::{Leader, Search};
 use super::socket::Socket;
 use super::{Command, Shared};
 use crate::{Error, Result};
@@ -22,6 +24,8 @@ const REVIEW_PERIOD: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     dialer: Arc<Dialer>,
+    /// The other end of the latest connection.
+    leader: Leader,
     inbox: UnboundedReceiver<Command>,
     commands: Vec<Command>,
     ledger: Ledger,
@@ -33,25 +37,37 @@ pub(super) struct Driver {
 /// What is known of one connection's health.
 struct Pulse {
     beats: Interval,
+    /// The socket's signs of life at the last beat.
+    signs: u64,
     silent_beats: u32,
     pinged: bool,
 }
 
 impl Driver {
-    pub fn new(dialer: Dialer, inbox: UnboundedReceiver<Command>, shared: Arc<Shared>) -> Self {
+    pub fn new(
+        dialer: Arc<Dialer>,
+        leader: Leader,
+        inbox: UnboundedReceiver<Command>,
+        shared: Arc<Shared>,
+    ) -> Self {
         let (commands, ledger) = Default::default();
-        Self { dialer: Arc::new(dialer), inbox, commands, ledger, shared, failures: 0 }
+        Self { dialer, leader, inbox, commands, ledger, shared, failures: 0 }
     }
 
     pub async fn run(mut self, mut socket: Socket) {
         let end = loop {
-            let Err(cause) = self.serve(socket).await else { break Error::Closed };
-            tracing::warn!(%cause, "lost the connection to the broker");
-            match self.reconnect(cause).await {
-                Ok(next) => socket = next,
-                Err(end) => break end,
-            }
-            tracing::info!("connected to the broker again");
+            (socket, self.leader) = match self.serve(socket).await {
+                Ok(None) => break Error::Closed,
+                Ok(Some(successor)) => successor,
+                Err(cause) => {
+                    tracing::warn!(%cause, "lost the connection to the broker");
+                    match self.reconnect(cause).await {
+                        Ok(next) => next,
+                        Err(end) => break end,
+                    }
+                }
+            };
+            tracing::info!("connected to the broker again, at {}", self.leader.url);
         };
         let _ = self.shared.fatal.set(end.clone());
         self.inbox.close();
@@ -61,12 +77,14 @@ impl Driver {
         self.ledger.review(Duration::ZERO, &end);
     }
 
-    /// Carries calls until the client is closed and all are answered, or the connection is lost.
-    async fn serve(&mut self, mut socket: Socket) -> Result<()> {
+    /// Carries calls until the client is closed and all are answered, the connection is lost, or
+    /// there is one to a new leader.
+    async fn serve(&mut self, mut socket: Socket) -> Result<Option<(Socket, Leader)>> {
         let heartbeat = self.dialer.config.heartbeat.min(Duration::from_hours(24));
         let mut beats = interval_at(Instant::now() + heartbeat, heartbeat);
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut pulse = Pulse { beats, silent_beats: 0, pinged: false };
+        let mut pulse = Pulse { beats, signs: 0, silent_beats: 0, pinged: false };
+        let mut lookout = Lookout::new(&self.dialer, &self.leader);
         self.ledger.write_again(&mut socket.output);
         poll_fn(|context| {
             if self.read(&mut socket, context)? > 1 {
@@ -78,11 +96,16 @@ impl Driver {
             while pulse.beats.poll_tick(context).is_ready() {
                 self.beat(&mut pulse, &mut socket)?;
             }
+            if let Some(lookout) = &mut lookout
+                && let Poll::Ready(successor) = lookout.poll(context, &mut socket, &mut self.ledger)
+            {
+                return Poll::Ready(successor.map(Some));
+            }
             self.take_commands(context);
             self.ledger.write_queued(&mut socket.output);
-            socket.flush(context).map_err(|error| self.dialer.unreachable(error))?;
+            socket.flush(context).map_err(|error| unreachable(&self.leader.url, error))?;
             let done = self.ledger.closing && self.ledger.is_empty();
-            if done { Poll::Ready(Ok(())) } else { Poll::Pending }
+            if done { Poll::Ready(Ok(None)) } else { Poll::Pending }
         })
         .await
     }
@@ -91,9 +114,12 @@ impl Driver {
     fn read(&mut self, socket: &mut Socket, context: &mut Context<'_>) -> Result<usize> {
         let mut callers = 0;
         while let Poll::Ready(reply) = socket.poll_reply(context) {
-            let (number, reply) = reply.map_err(|error| self.dialer.unreachable(error))?;
+            let (number, reply) = reply.map_err(|error| unreachable(&self.leader.url, error))?;
             if let Some(refusal) = ends_connection(number, &reply) {
-                return Err(refusal.clone().into());
+                // A leader that is cut off cannot tell whether the others have a majority.
+                let code =
+                    if refusal.code == Code::NoMajority { Code::NotLeader } else { refusal.code };
+                return Err(Refusal::new(code, &refusal.message).into());
             }
             callers += self.ledger.answer(number, reply);
             self.failures = 0;
@@ -113,14 +139,16 @@ impl Driver {
     }
 
     fn beat(&mut self, pulse: &mut Pulse, socket: &mut Socket) -> Result<()> {
-        if std::mem::take(&mut socket.alive) || self.ledger.is_empty() {
+        if std::mem::replace(&mut pulse.signs, socket.signs) != socket.signs
+            || self.ledger.is_empty()
+        {
             (pulse.silent_beats, pulse.pinged, self.failures) = (0, false, 0);
             self.ledger.forget_outage();
             socket.shrink();
             return Ok(());
         }
         if pulse.pinged {
-            return Err(self.dialer.silent());
+            return Err(silent(&self.leader.url));
         }
         pulse.silent_beats += 1;
         if pulse.silent_beats >= QUIET_BEATS || !self.ledger.only_waits() {
@@ -131,19 +159,15 @@ impl Driver {
     }
 
     /// Fails only when there is no point in trying further.
-    async fn reconnect(&mut self, mut cause: Error) -> Result<Socket> {
+    async fn reconnect(&mut self, mut cause: Error) -> Result<(Socket, Leader)> {
+        let mut search = Search::after(&self.dialer, &self.leader, self.failures);
+        self.failures = self.failures.saturating_add(1);
         while !is_final(&cause) {
-            let (dialer, pause) = (self.dialer.clone(), self.dialer.pause(self.failures));
-            self.failures = self.failures.saturating_add(1);
-            let attempt = async move {
-                sleep(pause).await;
-                dialer.dial().await
-            };
             tokio::select! {
                 biased;
                 () = self.tend_calls(&cause) => return Err(Error::Closed),
-                result = attempt => match result {
-                    Ok(socket) => return Ok(socket),
+                result = search.next() => match result {
+                    Ok(found) => return Ok(found),
                     Err(error) => cause = error,
                 },
             }
@@ -171,7 +195,10 @@ impl Driver {
 
 /// The refusal in `reply` that is no answer, but a reason to connect and send again.
 fn ends_connection(number: u64, reply: &Reply) -> Option<&Refusal> {
-    let unavailable = |refusal: &&Refusal| number == 0 || refusal.code == Code::Unavailable;
+    let unavailable = |refusal: &&Refusal| {
+        number == 0
+            || matches!(refusal.code, Code::Unavailable | Code::NotLeader | Code::NoMajority)
+    };
     match reply {
         Reply::Refused(refusal) => Some(refusal).filter(unavailable),
         Reply::Settled(settled) => {

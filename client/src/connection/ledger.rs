@@ -182,6 +182,9 @@ impl Ledger {
     /// While there is no connection: answers stopped waits, and fails calls that have waited out
     /// `patience`.
     pub fn review(&mut self, patience: Duration, cause: &Error) {
+        if let Error::Refused(lost @ Refusal { code: Code::NoMajority, .. }) = cause {
+            self.refuse_impatient(lost);
+        }
         let nothing = || Ok(Reply::Locked(Locked::default()));
         self.queued.retain_mut(|call| {
             if matches!(call.request, Request::Lock(_)) && call.caller.has_stopped_waiting() {
@@ -205,6 +208,21 @@ impl Ledger {
                 bundle.fail(&Error::Unanswered(cause.to_string()));
             }
             !overdue
+        });
+    }
+
+    fn refuse_impatient(&mut self, lost: &Refusal) {
+        let refuse = |caller: &mut Caller, error: fn(Refusal) -> Error| {
+            let is_impatient = !caller.is_patient && caller.is_listening();
+            is_impatient.then(|| caller.answer(Err(error(lost.clone())))).is_some()
+        };
+        self.queued.retain_mut(|call| !refuse(&mut call.caller, Error::Refused));
+        self.sent.retain(|_, Sent { bundle, .. }| {
+            let refused = bundle.callers().map(|caller| refuse(caller, Error::Undecided));
+            let is_wanted = refused.filter(|&refused| refused).count() == 0
+                || bundle.callers().any(|caller| caller.is_listening());
+            // A lock stays, so that whatever it was granted is released on reconnecting.
+            is_wanted || matches!(bundle.request, Request::Lock(_))
         });
     }
 }

@@ -4,8 +4,11 @@ mod call;
 mod dial;
 mod driver;
 mod ledger;
+mod lookout;
 mod merge;
+mod search;
 mod socket;
+mod view;
 
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
@@ -19,6 +22,7 @@ pub(crate) use call::action_bytes;
 use call::{Call, Caller, Wait};
 use dial::Dialer;
 use driver::Driver;
+pub use view::cluster_view;
 
 use crate::{Config, Error, Result};
 
@@ -36,6 +40,7 @@ enum Command {
 pub(crate) struct Connection {
     commands: mpsc::UnboundedSender<Command>,
     shared: Arc<Shared>,
+    is_patient: bool,
 }
 
 #[derive(Debug)]
@@ -50,9 +55,8 @@ struct Shared {
 
 impl Connection {
     pub async fn open(config: Config) -> Result<Self> {
-        config.check()?;
-        let dialer = Dialer::new(config);
-        let socket = dialer.first().await?;
+        let dialer = Arc::new(Dialer::new(config)?);
+        let (socket, leader) = search::first(&dialer).await?;
         let budget = || Arc::new(Semaphore::new(BUDGET_BYTES));
         let shared = Arc::new(Shared {
             add_budget: budget(),
@@ -62,18 +66,23 @@ impl Connection {
         });
         let (commands, inbox) = mpsc::unbounded_channel();
         let ended = shared.ended.clone().drop_guard();
-        let driving = Driver::new(dialer, inbox, shared.clone()).run(socket);
+        let driving = Driver::new(dialer, leader, inbox, shared.clone()).run(socket);
         tokio::spawn(async move {
             driving.await;
             drop(ended);
         });
-        Ok(Self { commands, shared })
+        Ok(Self { commands, shared, is_patient: false })
+    }
+
+    pub fn patient(&self) -> Self {
+        Self { is_patient: true, ..self.clone() }
     }
 
     /// Queues `request` as soon as there is room for it.
     pub async fn send(&self, request: Request) -> Result<Answer<'_>> {
         let (sender, receiver) = oneshot::channel();
         let mut call = Box::new(Call::new(request, Caller::new(sender)));
+        call.caller.is_patient = self.is_patient;
         let budget = match call.request {
             Request::Add(_) => Some(&self.shared.add_budget),
             // A wait must not use up the room of the call that would end it.

@@ -25,14 +25,14 @@ pub(super) struct Socket {
     read_bytes: usize,
     /// Whether the last write found the stream full.
     full: bool,
-    /// Set at each sign that the other end is there.
-    pub alive: bool,
+    /// Counts the signs that the other end is there.
+    pub signs: u64,
 }
 
 impl Socket {
     pub fn new(stream: Stream) -> Self {
         let (input, output) = Default::default();
-        Self { stream, input, output, read_bytes: READ_BYTES.0, full: false, alive: true }
+        Self { stream, input, output, read_bytes: READ_BYTES.0, full: false, signs: 0 }
     }
 
     /// Writes as much as the stream takes now, and asks to be woken for the rest.
@@ -43,7 +43,7 @@ impl Socket {
                 // Only a peer that reads makes room in a full stream.
                 Poll::Ready(written) => {
                     self.output.advance(written);
-                    self.alive |= std::mem::take(&mut self.full);
+                    self.signs += u64::from(std::mem::take(&mut self.full));
                 }
                 Poll::Pending => {
                     self.full = true;
@@ -73,8 +73,17 @@ impl Socket {
                 return Poll::Ready(Err(io::Error::other("the connection was closed")));
             }
             self.read_bytes = self.read_bytes.max(2 * read).min(READ_BYTES.1);
-            self.alive = true;
+            self.signs += 1;
         }
+    }
+
+    /// Sends what is written, and waits for the next reply.
+    pub async fn exchange(&mut self) -> io::Result<Reply> {
+        let reply = std::future::poll_fn(|context| {
+            self.flush(context)?;
+            self.poll_reply(context)
+        });
+        Ok(reply.await?.1)
     }
 
     /// Gives back the memory that one large call left in the buffers.

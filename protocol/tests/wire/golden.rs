@@ -74,5 +74,5 @@ fn the_protocol_page_gives_the_real_sizes() {
         )*};
     }
     check!(NewItem Flow Lock LockedItem Context EarlierStep Approval Settle Action Conclusion End);
-    check!(Return FollowUp Attachments Report Signal File);
+    check!(Return FollowUp Attachments Report Signal File Welcome Redirect);
 }

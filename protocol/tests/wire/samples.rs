@@ -88,9 +88,16 @@ pub fn replies() -> Vec<(&'static str, Reply)> {
         ..Locked::default()
     };
     let items = vec![Ok(Receipt { state: State::Deferred, until: Some(TIME) }), Err(refusal())];
+    let welcome =
+        Welcome { broker_version: "1.2.3".into(), term: 3, members: vec!["botqs://a:1".into()] };
+    let redirect = Redirect {
+        refusal: Refusal::new(Code::NotLeader, "a leads"),
+        leader: Some("botqs://a:1".into()),
+    };
     vec![
         ("refused", Reply::Refused(refusal())),
-        ("welcome", Reply::Welcome(Welcome { broker_version: "1.2.3".into() })),
+        ("welcome", Reply::Welcome(welcome)),
+        ("redirect", Reply::Redirect(redirect)),
         ("added", Reply::Added(added)),
         ("locked", Reply::Locked(locked)),
         ("locked nothing", Reply::Locked(nothing.clone())),

@@ -124,7 +124,11 @@ impl Job {
 impl From<Refusal> for Setback {
     fn from(Refusal { code, message }: Refusal) -> Self {
         match code {
-            Code::DiskFull | Code::StorageFault | Code::Unavailable => Self::Passing(message),
+            Code::DiskFull
+            | Code::StorageFault
+            | Code::Unavailable
+            | Code::NotLeader
+            | Code::NoMajority => Self::Passing(message),
             _ => Self::Final(message),
         }
     }
