@@ -7,6 +7,7 @@ mod backup;
 mod batch;
 mod bot;
 mod calendar;
+mod cluster;
 mod confirm;
 mod download;
 mod event;
@@ -107,6 +108,9 @@ commands! {
     /// Read who changed what
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Look after the nodes that replicate the broker
+    #[command(subcommand)]
+    Cluster(cluster::Command),
     /// Write all that the broker holds at one moment to a file, while it runs
     Backup(backup::Backup),
 }
@@ -132,8 +136,14 @@ pub async fn run(verb: Verb, output: Output) -> Result<()> {
     };
     // Long enough for a broker that the line before started in the background.
     let config = Config::from_env_as(Role::Admin)?.connect_patience(Duration::from_secs(2));
-    let client = Client::connect(config).await?;
-    command.run(&Admin { client, output }).await
+    let is_for_cluster = matches!(*command, Command::Cluster(cluster::Command::Status(_)));
+    match Client::connect(config.clone()).await {
+        // With a code, some node has answered.
+        Err(why) if is_for_cluster && why.is_outage() && why.code().is_some() => {
+            cluster::Status::run_leaderless(config, output, why).await
+        }
+        client => command.run(&Admin { client: client?, output }).await,
+    }
 }
 
 /// Such as `2 pending, 1 failed`.

@@ -7,6 +7,7 @@ mod connecting;
 mod examples;
 mod merging;
 mod proxy;
+mod redirects;
 mod resending;
 mod scene;
 mod signals;

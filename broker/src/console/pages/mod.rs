@@ -6,6 +6,7 @@ mod alerts;
 mod audit;
 mod bots;
 mod calendars;
+mod cluster;
 mod entrance;
 mod events;
 mod grants;
@@ -86,6 +87,7 @@ pub const SECTIONS: &[Section] = &[
     section::<ListUsers>("Users", "users", "/users").under("Broker"),
     section::<ListTokens>("Tokens", "key", "/tokens").under("Broker"),
     section::<ListAudit>("Audit trail", "trail", "/audit").under("Broker"),
+    section::<GetCluster>("Cluster", "cluster", "/cluster").under("Broker"),
     section::<GetStatus>("Health", "pulse", "/health").under("Broker"),
 ];
 
@@ -129,6 +131,7 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/users", page(users::show))
         .route("/console/tokens", page(tokens::show))
         .route("/console/audit", page(audit::show))
+        .route("/console/cluster", page(cluster::show))
         .route("/console/health", page(health::show))
         .route("/console/account", page(account::show))
         .route("/console/sign-in", get(entrance::sign_in))
