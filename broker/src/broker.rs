@@ -1,5 +1,7 @@
 //! Starting and stopping the whole broker.
 
+mod member;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +16,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
+use self::member::Seat;
 use crate::actors::{Couriers, Directory, MonitorActor, Registry, RulesActor};
 use crate::door::{Descriptors, Door};
 use crate::service::{Access, OwnerTokens, Service, subscribe_stored_rules};
@@ -77,7 +80,7 @@ impl Broker {
         &self.ready.http_url
     }
 
-    /// The data folder's token that has at least this role.
+    /// The data folder's token that has at least this role. A node that has yet to join has none.
     pub fn token(&self, role: Role) -> &str {
         if role <= Role::Bot { &self.ready.tokens.bot } else { &self.ready.tokens.admin }
     }
@@ -87,7 +90,8 @@ impl Broker {
         self.ready.first_user_link.as_deref()
     }
 
-    /// Waits until the broker ends by itself, as it does if it cannot come back from a rule's restart.
+    /// Waits until the broker ends by itself, as it does if it cannot come back from a rule's restart,
+    /// or after a storage fault in a cluster.
     pub async fn failed(&mut self) -> anyhow::Error {
         let outcome = (&mut self.stopped).await;
         // A receiver must not be awaited twice.
@@ -111,6 +115,9 @@ fn run_until_stopped(
     ready: oneshot::Sender<Ready>,
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
+    if let Some(cluster) = options.cluster.clone() {
+        return member::run(&mut options, &cluster, ready, stop);
+    }
     let mut ready = Some(ready);
     while !stop.is_cancelled() {
         run(&mut options, ready.take(), stop.child_token())?;
@@ -123,19 +130,38 @@ fn run(
     ready: Option<oneshot::Sender<Ready>>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let folder = &options.data;
     let descriptors = Descriptors::share_out()?;
-    let store_options = StoreOptions {
+    let store = Arc::new(open_store(options, descriptors)?);
+    botq_cluster::refuse_member(&options.data, &store)?;
+    run_actors(options, &store, descriptors, None, ready, stop)
+}
+
+fn store_options(options: &Options, descriptors: Descriptors) -> StoreOptions {
+    StoreOptions {
         disk_reserve: options.disk_reserve,
         commit_timeout: options.commit_timeout,
         cached_files: descriptors.cached_files,
-    };
-    let store = Store::open(folder, &store_options);
-    let store = Arc::new(store.with_context(|| format!("cannot open {}", folder.display()))?);
+    }
+}
+
+fn open_store(options: &Options, descriptors: Descriptors) -> anyhow::Result<Store> {
+    let store = Store::open(&options.data, &store_options(options, descriptors));
+    store.with_context(|| format!("cannot open {}", options.data.display()))
+}
+
+/// From the store's recovery to the stop. A cluster's node does this once for each of its terms.
+fn run_actors(
+    options: &mut Options,
+    store: &Arc<Store>,
+    descriptors: Descriptors,
+    seat: Option<Seat<'_>>,
+    ready: Option<oneshot::Sender<Ready>>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     let door = Door::new(descriptors, Tls::open(options, Time::now())?);
     let system = System::new();
     let arbiters = start_arbiters()?;
-    let outcome = system.block_on(serve(options, &store, &arbiters, door, ready, stop));
+    let outcome = system.block_on(serve(options, store, &arbiters, door, seat, ready, stop));
     for arbiter in arbiters {
         arbiter.stop();
         ensure!(arbiter.join().is_ok(), "a thread of the broker panicked");
@@ -150,6 +176,7 @@ async fn serve(
     store: &Arc<Store>,
     arbiters: &[Arbiter],
     door: Door,
+    seat: Option<Seat<'_>>,
     ready: Option<oneshot::Sender<Ready>>,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -161,21 +188,19 @@ async fn serve(
     // An actor dropped before its first turn starts then, and panics for want of a runtime.
     tokio::task::yield_now().await;
     let registry = recovered?;
-    let (access, tokens) = Access::open(&options.data, store, directory.clone()).await?;
-    let (wire_listener, http_listener) = (listen(options.listen)?, listen(options.http)?);
+    let (access, tokens) = Access::open(options, store, directory.clone()).await?;
+    let (wire_listener, http_listener) = match seat {
+        Some(seat) => seat.open(options, &tokens)?,
+        None => (listen(options.listen)?, listen(options.http)?),
+    };
     let (address, http_address) = (wire_listener.local_addr()?, http_listener.local_addr()?);
     // A restart comes back on these ports, even if the system chose them.
     (options.listen, options.http) = (address, http_address);
     let couriers = stop.clone().run_until_cancelled_owned(Couriers::run(directory.clone()));
-    let service = Arc::new(Service::new(
-        store.clone(),
-        access,
-        registry,
-        directory,
-        options,
-        door,
-        stop.clone(),
-    )?);
+    let service = Arc::new(
+        Service::new(store.clone(), access, registry, directory, options, door, stop.clone())?
+            .in_term(seat.map(|seat| seat.term)),
+    );
 
     let first_user_link = service.first_user_link();
     let _monitors = MonitorActor(service.clone()).start();
@@ -197,7 +222,8 @@ async fn serve(
     }
 
     stop.cancelled().await;
-    if tokio::time::timeout(FAREWELL, tasks.wait()).await.is_err() {
+    let farewell = if seat.is_some() { member::FAREWELL } else { FAREWELL };
+    if tokio::time::timeout(farewell, tasks.wait()).await.is_err() {
         tracing::warn!("stopping although some clients have not taken their replies");
     }
     Ok(())

@@ -19,6 +19,7 @@ mod clock;
 mod console;
 pub mod cron;
 mod door;
+mod follower;
 mod http;
 mod mail;
 mod options;
@@ -30,4 +31,4 @@ mod wire;
 
 pub use broker::Broker;
 pub use mail::{MailOptions, MailSecurity, Password};
-pub use options::{Options, Patience};
+pub use options::{ClusterOptions, Options, Patience};

@@ -38,6 +38,36 @@ pub struct Options {
     pub tls_key: Option<PathBuf>,
     /// Further host names and addresses for the broker's own certificate.
     pub tls_names: Vec<String>,
+    /// If absent, the broker is a single node.
+    pub cluster: Option<ClusterOptions>,
+}
+
+/// How to run as a node of a cluster.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ClusterOptions {
+    /// `HOST:PORT`, where the other nodes reach this one. It is the node's name too.
+    pub peer: String,
+    /// What to bind for them, if not that address.
+    pub listen: Option<SocketAddr>,
+    /// Holds the text that all nodes share. The node that founds a cluster makes it if need be.
+    pub secret_file: PathBuf,
+    /// A data folder that is no member yet waits to be added, instead of founding a cluster.
+    pub join: bool,
+    /// How much of the log is kept for nodes that lag. One that lags more gets a snapshot.
+    pub log_bytes: u64,
+}
+
+impl ClusterOptions {
+    pub fn new(peer: impl Into<String>, secret_file: impl Into<PathBuf>) -> Self {
+        let (peer, secret_file) = (peer.into(), secret_file.into());
+        Self { peer, listen: None, secret_file, join: false, log_bytes: 128 * 1024 * 1024 }
+    }
+
+    /// An IPv6 address keeps its brackets.
+    pub(crate) fn host(&self) -> &str {
+        self.peer.rsplit_once(':').map_or(&self.peer, |(host, _)| host)
+    }
 }
 
 /// How long the broker bears with runs and nodes.
@@ -84,6 +114,7 @@ impl Options {
             tls_cert: None,
             tls_key: None,
             tls_names: Vec::new(),
+            cluster: None,
         }
     }
 

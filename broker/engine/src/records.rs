@@ -46,8 +46,24 @@ pub struct Blob {
 #[error("{0}")]
 pub struct Fault(pub String);
 
+impl Fault {
+    const DEPOSED: &str = "this node has stopped leading its cluster; send the call again";
+
+    /// Ends a leader's writes as any fault does, but nothing is wrong with its store.
+    pub fn deposed() -> Self {
+        Self(Self::DEPOSED.into())
+    }
+
+    pub fn is_deposed(&self) -> bool {
+        self.0 == Self::DEPOSED
+    }
+}
+
 impl From<Fault> for Refusal {
     fn from(fault: Fault) -> Self {
+        if fault.is_deposed() {
+            return Self::new(Code::Unavailable, fault.0);
+        }
         let message = format!("the store failed ({fault}); fix the cause and restart the broker");
         Self::new(Code::StorageFault, message)
     }

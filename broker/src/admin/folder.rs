@@ -44,6 +44,8 @@ pub enum Command {
     },
     /// Rewrite a stopped broker's data folder, so that nothing deleted is left in its files
     Compact(DataFolder),
+    /// Take a stopped node out of its cluster, with all its data, as after the loss of a majority
+    Detach(DataFolder),
 }
 
 #[derive(clap::Args)]
@@ -81,6 +83,12 @@ impl Command {
                 let data = data.path()?;
                 (format!("compacted {}", data.display()), copy::compact(&data).map_err(explain)?)
             }
+            Self::Detach(data) => {
+                let data = data.path()?;
+                let contents = botq_cluster::detach(&data).map_err(explain)?;
+                note("Wipe the cluster's other nodes, or they may go on with a copy of their own");
+                (format!("{} is a single node's folder now", data.display()), contents)
+            }
             Self::Salvage { into, data } => {
                 let report = salvage_with_tokens(&data.path()?, &into)?;
                 drop(progress);
@@ -96,7 +104,7 @@ impl Command {
 
 fn verify_folder(data: &Path) -> Result<Contents> {
     match verify::folder(data).map_err(explain)? {
-        Ok(contents) => Ok(contents),
+        Ok(contents) => Ok(botq_cluster::verify_log(data).map(|()| contents)?),
         Err(damage) => {
             let lines: Vec<_> = damage.iter().map(ToString::to_string).collect();
             let advice = "Restore a backup, or copy what can be saved with `botq admin salvage`";
@@ -119,6 +127,9 @@ fn salvage_with_tokens(data: &Path, into: &Path) -> Result<Report> {
             note(format!("cannot copy {name} ({error}); the broker will make a new token"));
         }
     }
+    if botq_cluster::has_log(data) {
+        note("The new folder is a single node's, without the last commits of the cluster's log");
+    }
     Ok(report)
 }
 
@@ -130,7 +141,9 @@ fn explain(error: OpenError) -> anyhow::Error {
 }
 
 fn describe(contents: &Contents) -> String {
-    format!("queues: {}; items: {}", contents.queues, describe_counts(&contents.counts))
+    let digest = contents.digest.as_ref().map(|digest| format!("; digest: {digest}"));
+    let items = describe_counts(&contents.counts);
+    format!("queues: {}; items: {items}{}", contents.queues, digest.unwrap_or_default())
 }
 
 fn render(report: &Report) -> String {

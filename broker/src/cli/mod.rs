@@ -16,6 +16,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::admin;
 use output::Output;
+pub(crate) use serve::address;
 
 /// A durable work queue for bots
 #[derive(Parser)]

@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use super::text;
 
@@ -68,11 +70,16 @@ pub fn note(message: impl AsRef<str>) {
 /// Sends the log to stderr, from the level in `BOTQ_LOG` or else `default`.
 pub fn start_log(default: Level) {
     let level = std::env::var("BOTQ_LOG").ok().and_then(|level| level.parse().ok());
+    let level = level.unwrap_or(default);
+    // openraft reports each heartbeat that fails, as an error.
+    let of_raft = (level >= Level::DEBUG).then_some(Level::INFO);
     tracing_subscriber::fmt()
-        .with_max_level(level.unwrap_or(default))
+        .with_max_level(level)
         .with_target(false)
         .with_ansi(console::colors_enabled_stderr())
         .with_writer(io::stderr)
         .log_internal_errors(false)
+        .finish()
+        .with(Targets::new().with_default(level).with_target("openraft", of_raft))
         .init();
 }

@@ -44,7 +44,7 @@ impl Serve {
         ));
         tokio::select! {
             () = signals.next() => running.stop(&mut signals).await,
-            error = running.broker.failed() => Err(error.context("cannot restart")),
+            error = running.broker.failed() => Err(error.context("the broker cannot go on")),
         }
     }
 }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::serve::{DEFAULT_HTTP, DEFAULT_LISTEN, address};
 use super::toml_file::TomlFile;
-use crate::Options;
 use crate::admin::DataFolder;
+use crate::{ClusterOptions, Options};
 
 #[derive(Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -78,12 +78,31 @@ pub struct ServeOptions {
     /// A further host name or address for the broker's own certificate. Can be repeated
     #[arg(long = "tls-name", value_name = "HOST", value_delimiter = ',')]
     tls_names: Vec<String>,
+    /// Run as a node of a cluster, which the other nodes reach at this address
+    #[arg(long, value_name = "HOST:PORT")]
+    peer: Option<String>,
+    /// Where to listen for the other nodes [default: the address of --peer]
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    #[serde(deserialize_with = "host_and_port")]
+    peer_listen: Option<SocketAddr>,
+    /// A file with the secret that all nodes share. The first node makes it if it is missing
+    #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "path")]
+    cluster_secret: Option<PathBuf>,
+    /// With an empty data folder, wait to be added to a cluster instead of founding one
+    #[arg(long)]
+    join: bool,
+    /// How much of the cluster's log is kept for nodes that lag [default: 128MiB]
+    #[arg(long, value_name = "SIZE")]
+    #[serde(deserialize_with = "size")]
+    cluster_log: Option<ByteSize>,
 }
 
 impl ServeOptions {
     /// These flags, then what `config` says, then the defaults.
     pub fn resolve(self, config: Option<&Path>) -> Result<Options> {
         let file = config.map(Self::read).transpose()?.unwrap_or_default();
+        let cluster = self.cluster(&file)?;
         let usual = Options::new(DataFolder { data: self.data.or(file.data) }.path()?);
         let commit_timeout = self.commit_timeout.or(file.commit_timeout);
         let patience = crate::Patience {
@@ -104,6 +123,7 @@ impl ServeOptions {
         }
         Ok(Options {
             patience,
+            cluster,
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             http: self.http.or(file.http).unwrap_or(DEFAULT_HTTP),
             date_order: self.date_order.or(file.date_order),
@@ -121,13 +141,34 @@ impl ServeOptions {
         })
     }
 
+    fn cluster(&self, file: &Self) -> Result<Option<ClusterOptions>> {
+        let invalid = |message: &str| Err(super::exit::Exit::Invalid.because(message).into());
+        let secret_file = self.cluster_secret.as_ref().or(file.cluster_secret.as_ref());
+        let (listen, join) = (self.peer_listen.or(file.peer_listen), self.join || file.join);
+        let log = self.cluster_log.or(file.cluster_log);
+        let usual = match (self.peer.as_ref().or(file.peer.as_ref()), secret_file) {
+            (Some(peer), Some(secret_file)) => {
+                ClusterOptions::new(botq_cluster::peer_name(peer)?, secret_file)
+            }
+            (Some(_), None) => return invalid("--peer needs --cluster-secret FILE too"),
+            (None, None) if listen.is_none() && !join && log.is_none() => return Ok(None),
+            (None, _) => return invalid("a cluster's options need --peer HOST:PORT too"),
+        };
+        let log_bytes = log.map_or(usual.log_bytes, |size| size.as_u64());
+        Ok(Some(ClusterOptions { listen, join, log_bytes, ..usual }))
+    }
+
     fn read(path: &Path) -> Result<Self> {
         let mut file: Self = TomlFile::read(path)?.parse()?;
         if let Some(ca_file) = file.mail.as_mut().and_then(|mail| mail.ca_file.as_mut()) {
             *ca_file = path.with_file_name("").join(&ca_file);
         }
         // From the file's folder, so that a broker started elsewhere does not come up empty.
-        for given in [&mut file.data, &mut file.tls_cert, &mut file.tls_key].into_iter().flatten() {
+        for given in
+            [&mut file.data, &mut file.tls_cert, &mut file.tls_key, &mut file.cluster_secret]
+                .into_iter()
+                .flatten()
+        {
             *given = path.with_file_name("").join(&given);
         }
         Ok(file)

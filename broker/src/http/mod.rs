@@ -20,6 +20,9 @@ mod verbs;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
 use botq_protocol::Refusal;
 pub(crate) use reply::Refused;
 use tokio::net::TcpListener;
@@ -42,6 +45,10 @@ pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     let bodies = body::Receiver::new(service.requests.clone());
     let routes = routes::all().with_state(Arc::new(Api { service: service.clone(), bodies }));
     let routes = crate::console::beside(routes, &service);
+    let routes = match service.cluster {
+        Some(_) => routes.layer(from_fn_with_state(service.clone(), confirm_lead)),
+        None => routes,
+    };
     let connections = TaskTracker::new();
     while let Some((socket, pass)) =
         service.stop.run_until_cancelled(service.door.accept(&listener)).await
@@ -51,6 +58,16 @@ pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     drop(listener);
     connections.close();
     connections.wait().await;
+}
+
+/// What a deposed leader knows may be out of date, tokens and sessions included.
+async fn confirm_lead(
+    State(service): State<Arc<Service>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refused> {
+    service.confirm_lead().await?;
+    Ok(next.run(request).await)
 }
 
 /// Does `work` on another thread if it has so many bytes to go through that others would notice.

@@ -73,9 +73,15 @@ impl Service {
             (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
         // The stop cut the wait short; the client goes on with it once the broker is back.
-        let was_cut_short =
-            answer.0.reason.is_some() && lock.wait > Span::ZERO && self.stop.is_cancelled();
-        if was_cut_short { Err(stopping()) } else { Ok(answer) }
+        let has_waited_in_vain = answer.0.reason.is_some() && lock.wait > Span::ZERO;
+        if has_waited_in_vain && self.stop.is_cancelled() {
+            return Err(stopping());
+        }
+        // Work may have come to another leader meanwhile.
+        if has_waited_in_vain {
+            self.confirm_lead().await?;
+        }
+        Ok(answer)
     }
 }
 

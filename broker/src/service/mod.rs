@@ -18,6 +18,7 @@ mod figures;
 mod import;
 mod item_info;
 mod items;
+mod lead;
 mod listing;
 mod lists;
 mod lock;
@@ -96,6 +97,9 @@ pub struct Service {
     pub downloads: export::Downloads,
     pub requests: Budget,
     pub door: Door,
+    /// Absent on a single node, as is the lease.
+    pub cluster: Option<botq_cluster::Cluster>,
+    lease: Option<Arc<botq_cluster::Lease>>,
     pub stop: CancellationToken,
 }
 
@@ -179,6 +183,8 @@ impl Service {
             downloads: Default::default(),
             requests: Budget::new(REQUEST_BYTES),
             door,
+            cluster: None,
+            lease: None,
             stop,
             store,
         })

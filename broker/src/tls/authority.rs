@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::Options;
 use crate::private_file::write_private;
 
-const CA_KEY_FILE: &str = "ca.key";
+pub const CA_KEY_FILE: &str = "ca.key";
 /// The certificate and its key, in one file so that they are replaced together.
 const CERTIFICATE_FILE: &str = "tls.pem";
 /// Browsers refuse more than 398 days.
@@ -100,8 +100,10 @@ fn names(options: &Options) -> Result<Vec<String>> {
     let public = options.public_url.iter().filter_map(|url| {
         Some(reqwest::Url::parse(url).ok()?.host_str()?.trim_matches(['[', ']']).to_string())
     });
+    let peer = options.cluster.iter().map(|cluster| cluster.host().trim_matches(['[', ']']).into());
     let usual = ["localhost".into(), "127.0.0.1".into(), "::1".into(), crate::options::host_name()];
-    let all = usual.into_iter().chain(addresses).chain(public).chain(chosen).filter(is_name);
+    let all =
+        usual.into_iter().chain(addresses).chain(public).chain(peer).chain(chosen).filter(is_name);
     Ok(all.map(|name| name.to_lowercase()).collect::<BTreeSet<_>>().into_iter().collect())
 }
 

@@ -20,6 +20,7 @@ use tokio_util::either::Either;
 
 use crate::Options;
 use authority::Authority;
+pub use authority::CA_KEY_FILE;
 
 /// Each can hold 64 KiB for a stranger. Further ones wait their turn.
 const HANDSHAKES: usize = 1024;

@@ -49,26 +49,37 @@ impl<'a> Session<'a> {
         request: Request,
     ) -> Result<(Reply, Option<Charge>), Refusal> {
         let Self { service, caller, .. } = self;
-        Ok(match request {
-            Request::Add(add) => (Reply::Added(service.add(caller, envelope, add).await?), None),
-            Request::Lock(lock) => {
-                let (locked, charge) = service.lock(caller, envelope, lock).await?;
-                (Reply::Locked(locked), charge)
-            }
-            Request::Settle(settle) => {
-                let (settled, charge) = service.settle(caller, envelope, settle).await?;
-                (Reply::Settled(settled), charge)
-            }
-            Request::Admin(call) => {
-                let _turn = self.admin_turns.acquire().await;
-                caller.room.available().await;
-                (Reply::Admin(Box::pin(self.administer(envelope, call)).await?), None)
-            }
-            Request::Ping(()) => (Reply::Pong(()), None),
-            Request::Hello(_) | Request::StopWaiting(_) => {
-                return Err(Refusal::invalid("this connection has signed in already"));
-            }
-        })
+        // Waiting for certainty first would let later calls of the connection overtake this one.
+        let is_certain = service.surely_leads();
+        let answering = async {
+            Ok(match request {
+                Request::Add(add) => {
+                    (Reply::Added(service.add(caller, envelope, add).await?), None)
+                }
+                Request::Lock(lock) => {
+                    let (locked, charge) = service.lock(caller, envelope, lock).await?;
+                    (Reply::Locked(locked), charge)
+                }
+                Request::Settle(settle) => {
+                    let (settled, charge) = service.settle(caller, envelope, settle).await?;
+                    (Reply::Settled(settled), charge)
+                }
+                Request::Admin(call) => {
+                    let _turn = self.admin_turns.acquire().await;
+                    caller.room.available().await;
+                    (Reply::Admin(Box::pin(self.administer(envelope, call)).await?), None)
+                }
+                Request::Ping(()) => (Reply::Pong(()), None),
+                Request::Hello(_) | Request::StopWaiting(_) => {
+                    return Err(Refusal::invalid("this connection has signed in already"));
+                }
+            })
+        };
+        let answer = answering.await;
+        if !is_certain {
+            service.confirm_lead().await?;
+        }
+        answer
     }
 
     async fn administer(&self, envelope: Envelope, call: AdminCall) -> Result<String, Refusal> {

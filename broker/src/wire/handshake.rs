@@ -37,6 +37,7 @@ pub async fn greet<'a>(
             format!("no whole hello arrived within {TIME_TO_SIGN_IN:?}"),
         )),
     };
+    let frame = service.confirm_lead().await.and(frame);
     let (session, request) =
         match frame.and_then(|frame| Ok((sign_in(service, &frame, from)?, frame.header.request))) {
             Ok(signed_in) => signed_in,

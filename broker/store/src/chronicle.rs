@@ -33,6 +33,10 @@ impl Chronicle {
         Table::LastEvent.key(&[self.table() as u32])
     }
 
+    pub(crate) fn is_appended_by(self, write: &Write) -> bool {
+        *write.key == [self.table() as u8]
+    }
+
     pub fn append(self, event: &Event) -> Write {
         Write::put(self.table().key(&[]), row::json(event))
     }
@@ -85,8 +89,8 @@ impl Chronicle {
 pub(crate) fn number_appended(writes: &mut Vec<Write>, disk: &dyn Disk) -> Result<bool, Fault> {
     let before = writes.len();
     for chronicle in [Chronicle::Events, Chronicle::Audit] {
-        let is_appended = |write: &&mut Write| *write.key == [chronicle.table() as u8];
-        let mut appended = writes.iter_mut().filter(is_appended).peekable();
+        let mut appended =
+            writes.iter_mut().filter(|write| chronicle.is_appended_by(write)).peekable();
         if appended.peek().is_none() {
             continue;
         }

@@ -119,7 +119,7 @@ impl Committer {
     }
 
     /// Blocks until `writes` are on disk.
-    pub(crate) fn commit_and_wait(&self, writes: Vec<Write>) -> Result<(), Fault> {
+    pub fn commit_and_wait(&self, writes: Vec<Write>) -> Result<(), Fault> {
         let (tell, told) = channel::bounded(1);
         self.commit(writes, move |outcome| drop(tell.send(outcome)));
         told.recv().unwrap_or_else(|_| Err(Fault("the store has stopped".into())))
@@ -163,7 +163,9 @@ impl Committer {
 impl Shared {
     fn fail(&self, fault: Fault) {
         self.fault.get_or_init(|| {
-            tracing::error!("the store failed and takes no more writes: {fault}");
+            if !fault.is_deposed() {
+                tracing::error!("the store failed and takes no more writes: {fault}");
+            }
             fault
         });
     }

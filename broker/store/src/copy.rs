@@ -9,7 +9,7 @@ use crate::backup::Backup;
 use crate::disk::everything;
 use crate::folder::Folder;
 use crate::verify::{self, Contents};
-use crate::{OpenError, Store, StoreOptions, Write, catalog};
+use crate::{OpenError, Store, StoreOptions, Write, catalog, replica};
 
 const COMMIT_BYTES: usize = 8 * 1024 * 1024;
 /// Roughly what a row takes in memory besides its bytes.
@@ -62,7 +62,7 @@ pub fn restore(file: &Path, data: &Path) -> Result<Contents, OpenError> {
         loop {
             let rows = backup.next_rows().map_err(Fault::from)?;
             if rows.is_empty() {
-                return Ok(());
+                return Ok(filler.write(replica::leave())?);
             }
             rows.into_iter().try_for_each(|(key, value)| filler.write(Write::put(key, value)))?;
         }
@@ -75,7 +75,9 @@ pub fn compact(data: &Path) -> Result<Contents, OpenError> {
     let old = Store::open_locked(folder.clone(), &StoreOptions::default())?;
     replace_store(&folder, move |filler| {
         let disk = old.disk();
-        for purge in catalog::unfinished_purges(&*disk)? {
+        // A replica's rows change through its cluster alone.
+        let is_replica = replica::standing(&*disk)?.is_some();
+        for purge in catalog::unfinished_purges(&*disk)?.into_iter().filter(|_| !is_replica) {
             let mut rest = Some(purge);
             while let Some(purge) = rest {
                 let writes;

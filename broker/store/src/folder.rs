@@ -247,7 +247,7 @@ fn in_use(path: &Path, error: TryLockError) -> OpenError {
 }
 
 /// A folder whose own entry is not synced can vanish in a power loss, with all that is in it.
-fn make_private(folder: &Path) -> io::Result<()> {
+pub fn make_private(folder: &Path) -> io::Result<()> {
     let folder = std::path::absolute(folder)?;
     let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();
     let mut builder = fs::DirBuilder::new();

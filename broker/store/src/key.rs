@@ -13,6 +13,9 @@ pub enum Table {
     Commit = 0,
     /// One row: the last number given to a queue.
     LastQueue = 1,
+    /// One row, in the store of a cluster's member: how far it has applied the log, and who the
+    /// members are.
+    Replica = 2,
     /// (queue): it is deleted, and its rows are still to be removed.
     Purge = 3,
     /// (the table of a chronicle): the last id given out in it. With a 0 after it: the first kept.

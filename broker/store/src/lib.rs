@@ -42,14 +42,14 @@ pub use chronicle::Chronicle;
 pub use committer::{CommitStats, Committer};
 pub use disk::{Disk, MemoryDisk, Slice, Write};
 pub use documents::Documents;
-pub use files::Damage;
-pub use folder::{OpenError, sync_folder};
+pub use files::{Damage, numbered_files};
+pub use folder::{OpenError, make_private, sync_folder};
 pub use page::Page;
 pub use queue_store::{Flush, QueueStore};
 pub use reader::Reader;
 pub use recover::recover_queues;
 pub use space::Space;
-pub use store::{Store, StoreOptions};
+pub use store::{Store, StoreOptions, replica};
 
 /// A queue's engine over its stored rows.
 pub type StoredQueue = botq_engine::Queue<QueueStore>;

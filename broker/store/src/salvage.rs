@@ -71,6 +71,7 @@ pub fn salvage(data: &Path, new_data: &Path) -> Result<Report, OpenError> {
                 Err(_) => report.unreadable += 1,
             }
         }
+        filler.write(crate::replica::leave())?;
         filler.commit()?;
         Ok(Repair { disk: filler.store.disk(), filler }.all(&mut report, found.highest_id)?)
     })?;

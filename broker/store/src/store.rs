@@ -1,7 +1,10 @@
 //! Opening and closing the store in a data folder.
 
+pub mod replica;
+
 use std::fs::File;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -49,12 +52,18 @@ pub struct Store {
     database: Database,
     folder: Arc<Folder>,
     on_event: Arc<Listener>,
+    /// The least room above its reserve that another replica has.
+    spare_elsewhere: Arc<AtomicU64>,
 }
 
 impl Store {
     /// Makes the folder and the store if there are none. Refuses a damaged one, and leaves it as it is.
     pub fn open(folder: &Path, options: &StoreOptions) -> Result<Self, OpenError> {
-        let mut store = Self::open_locked(Arc::new(Folder::lock(folder)?), options)?;
+        Self::open_and_reclaim(Arc::new(Folder::lock(folder)?), options)
+    }
+
+    fn open_and_reclaim(folder: Arc<Folder>, options: &StoreOptions) -> Result<Self, OpenError> {
+        let mut store = Self::open_locked(folder, options)?;
         let reclaimer = Reclaimer {
             database: store.database.clone(),
             latest: Fjall::clone(&store.disk),
@@ -90,6 +99,7 @@ impl Store {
             database,
             folder,
             on_event,
+            spare_elsewhere: Arc::new(u64::MAX.into()),
         })
     }
 
@@ -116,7 +126,11 @@ impl Store {
 
     /// As last measured: it costs no system call.
     pub fn space(&self) -> Space {
-        self.gauge.read()
+        let Space { free, reserve } = self.gauge.read();
+        Space {
+            free: free.min(reserve.saturating_add(self.spare_elsewhere.load(Relaxed))),
+            reserve,
+        }
     }
 
     /// A write was refused for lack of room, so that of deleted rows is wanted back.

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::folder::Folder;
 use crate::key::{self, Table};
-use crate::{Damage, Disk, OpenError, Page, Reader, catalog, files, row};
+use crate::{Damage, Disk, OpenError, Page, Reader, catalog, files, replica, row};
 
 /// What a sound store holds.
 #[derive(Debug, Default, Serialize)]
@@ -20,6 +20,9 @@ pub struct Contents {
     pub queues: u64,
     /// By stored state, in which an item stays deferred until it is locked.
     pub counts: Counts,
+    /// Of the rows of a cluster's member. Replicas that have applied the same commits have the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 /// Changes nothing in `data`.
@@ -31,7 +34,8 @@ pub fn folder(data: &Path) -> Result<Result<Contents, Vec<Damage>>, OpenError> {
     if !inspection.damage.is_empty() {
         return Ok(Err(inspection.damage));
     }
-    Ok(Ok(structure(&rows)?))
+    let digest = replica::standing(&*rows)?.map(|_| replica::digest(&*rows)).transpose()?;
+    Ok(Ok(Contents { digest, ..structure(&rows)? }))
 }
 
 /// Every page folds, every summary equals a recount, and every item has its data.

@@ -12,7 +12,6 @@ mod tokens;
 mod users;
 
 use std::net::IpAddr;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -28,6 +27,7 @@ use throttle::Throttle;
 use self::account::{Account, Presented, Secret};
 use super::Service;
 use super::shelf::Shelf;
+use crate::Options;
 use crate::actors::{Directory, Room};
 
 /// From one address. A good token is neither counted nor held back, so that one bot with a stale
@@ -50,13 +50,13 @@ pub struct Access {
 impl Access {
     /// Where a token's file is missing or wrong, a new token replaces the old one.
     pub async fn open(
-        folder: &Path,
+        options: &Options,
         store: &Store,
         directory: Arc<Directory>,
     ) -> anyhow::Result<(Arc<Self>, OwnerTokens)> {
         let tokens = Shelf::open("token", store)?;
-        let admin = owner::token(folder, &tokens, Role::Admin).await?;
-        let bot = owner::token(folder, &tokens, Role::Bot).await?;
+        let admin = owner::token(options, &tokens, Role::Admin).await?;
+        let bot = owner::token(options, &tokens, Role::Bot).await?;
         let access = Self {
             tokens,
             users: Shelf::open("user", store)?,

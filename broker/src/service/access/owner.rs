@@ -1,13 +1,13 @@
 //! The two tokens that the data folder's owner finds in files.
 
 use std::io::ErrorKind;
-use std::path::Path;
 
 use anyhow::Context;
 use botq_client::local::read_token;
 use botq_protocol::admin::{Grant, Role};
 
 use super::account::{Account, Presented, Secret, TOKEN};
+use crate::Options;
 use crate::private_file::write_private;
 use crate::service::shelf::Shelf;
 
@@ -20,8 +20,13 @@ pub fn is_owners(name: &str) -> bool {
     [Role::Admin, Role::Bot].map(<&str>::from).contains(&name)
 }
 
-pub async fn token(folder: &Path, tokens: &Shelf<Account>, role: Role) -> anyhow::Result<String> {
-    let (name, path) = (role.to_string(), folder.join(format!("{role}.token")));
+/// Empty if a cluster's node has only an outdated copy of it.
+pub async fn token(
+    options: &Options,
+    tokens: &Shelf<Account>,
+    role: Role,
+) -> anyhow::Result<String> {
+    let (name, path) = (role.to_string(), options.data.join(format!("{role}.token")));
     let known = tokens.get(&name);
     let is_known = |token: &str| {
         let both = known.as_ref().zip(Presented::read(TOKEN, token));
@@ -31,6 +36,11 @@ pub async fn token(folder: &Path, tokens: &Shelf<Account>, role: Role) -> anyhow
         Ok(token) if is_known(&token) => return Ok(token),
         Err(error) if error.kind() != ErrorKind::NotFound => {
             return Err(error).with_context(|| format!("cannot read {}", path.display()));
+        }
+        // The node may have been away when the token was replaced, and the bots have the new one.
+        Ok(_) if known.is_some() && options.cluster.is_some() => {
+            tracing::warn!("{} is not the cluster's token, which stays in force", path.display());
+            return Ok(String::new());
         }
         _ if known.is_some() => {
             tracing::warn!(

@@ -94,7 +94,8 @@ impl Perform<RevokeToken> for Service {
         let token = self.access.tokens.require(&revoke.name)?;
         if is_owners(&token.name) {
             return Err(Refusal::invalid(format!(
-                "to replace this token, delete {}.token in the data folder and restart the broker",
+                "to replace this token, delete {}.token in the data folder and restart the broker; \
+                 in a cluster, delete it on a running follower and hand over to that node",
                 token.name
             )));
         }

@@ -36,20 +36,20 @@ pub struct Damage {
 }
 
 impl Damage {
-    pub(crate) fn new(file: &Path, problem: impl Display) -> Self {
+    pub fn new(file: &Path, problem: impl Display) -> Self {
         let problem = format!("is damaged: it {problem}");
         Self { file: file.display().to_string(), problem, is_denied: false }
     }
 
-    pub(crate) fn checksum(file: &Path) -> Self {
+    pub fn checksum(file: &Path) -> Self {
         Self::new(file, "does not match its checksum")
     }
 
-    pub(crate) fn missing(file: &Path) -> Self {
+    pub fn missing(file: &Path) -> Self {
         Self::unreadable(file, &ErrorKind::NotFound.into())
     }
 
-    pub(crate) fn unreadable(file: &Path, error: &io::Error) -> Self {
+    pub fn unreadable(file: &Path, error: &io::Error) -> Self {
         let problem = match error.kind() {
             ErrorKind::NotFound => "is missing".into(),
             _ => format!("cannot be read: {error}"),
@@ -66,7 +66,7 @@ impl From<Damage> for Fault {
 }
 
 /// The numbers of the files in `folder` that are named by a number and `suffix`, in order.
-fn numbered_files(folder: &Path, suffix: &str) -> Result<Vec<u64>, Damage> {
+pub fn numbered_files(folder: &Path, suffix: &str) -> Result<Vec<u64>, Damage> {
     let names = std::fs::read_dir(folder).and_then(|entries| {
         entries.map(|entry| Ok(PathBuf::from(entry?.file_name()))).collect::<io::Result<Vec<_>>>()
     });
