@@ -16,7 +16,7 @@ use crate::workload::{Job, Workload};
 
 #[derive(Debug, Args)]
 pub struct Comparison {
-    /// The systems to measure, split by commas [all that are found, but not http or python]
+    /// The systems to measure, split by commas [all that are found, but not replicas, http or python]
     #[arg(long, value_delimiter = ',')]
     systems: Vec<System>,
     /// The botq binary [the one beside this program, or on PATH]
@@ -44,7 +44,11 @@ pub async fn compare(mut load: Load, comparison: &Comparison) -> Result<()> {
             load.rate = top_rate.and_then(|rate| NonZeroU64::new(rate as u64 / 2));
         }
         let mut entrants: Vec<&Program> = programs.iter().collect();
-        if workload.is_botq_only() {
+        let replicas;
+        if workload == Workload::Failover {
+            replicas = comparison.find(System::Replicas)?;
+            entrants = vec![&replicas];
+        } else if workload.is_botq_only() {
             eprintln!("{workload} is measured on botq alone");
             entrants.retain(|program| program.system == System::Botq);
         }
@@ -77,21 +81,20 @@ pub async fn compare(mut load: Load, comparison: &Comparison) -> Result<()> {
 }
 
 impl Comparison {
+    fn find(&self, system: System) -> Result<Program> {
+        Program::find(system, self.botq.as_deref().filter(|_| system.is_botq()))
+    }
+
     /// A missing peer is passed over with a note, unless it was asked for by name.
     fn programs(&self) -> Result<Vec<Program>> {
         let mut programs = Vec::new();
         for &system in System::value_variants() {
             let named = self.systems.contains(&system);
-            if !named
-                && (matches!(system, System::Http | System::Python) || !self.systems.is_empty())
-            {
+            let is_variant = system.is_botq() && system != System::Botq;
+            if !named && (is_variant || !self.systems.is_empty()) {
                 continue;
             }
-            let given = self
-                .botq
-                .as_deref()
-                .filter(|_| matches!(system, System::Botq | System::Http | System::Python));
-            match Program::find(system, given) {
+            match self.find(system) {
                 Ok(program) => programs.push(program),
                 Err(error) if named || system == System::Botq => return Err(error),
                 Err(error) => eprintln!("leaving out {system}: {error}"),

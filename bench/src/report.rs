@@ -81,6 +81,9 @@ impl Report {
             let both = self.median(system, name).zip(self.median(System::Redis, name));
             row.extend(both.map(|(own, redis)| (ratio, rounded(own / redis))));
         }
+        let both = self.median(system, RATE).zip(self.median(System::Botq, RATE));
+        let both = both.filter(|_| system == System::Replicas);
+        row.extend(both.map(|(own, alone)| ("ratio_to_one_node", rounded(own / alone))));
         if rounds.len() > 1 {
             let rates = rounds.iter().filter_map(|figures| figures.get(RATE));
             row.push(("round_rates", rates.map(rounded).collect()));

@@ -158,6 +158,19 @@ async fn compare_measures_the_http_api() {
 }
 
 #[tokio::test]
+async fn compare_sets_three_replicas_beside_one_node_and_times_a_failover() {
+    let scratch = TempDir::new().unwrap();
+    let line = "--systems botq,replicas --workload batch,failover --seconds 0.2 --items 3000";
+    let output = compare(line, &scratch).output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let rows = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+    let rows: Vec<Value> = rows.collect::<Result<_, _>>().unwrap();
+    assert!(rows[1]["system"] == "replicas" && rows[1]["ratio_to_one_node"].is_number());
+    assert!(rows[2]["failover_seconds"].is_number() && rows[2]["items"] == 3000, "{rows:?}");
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
 async fn compare_restarts_its_broker_names_missing_peers_and_cleans_up() {
     let scratch = TempDir::new().unwrap();
     let mut command = compare("--workload batch,backlog --seconds 0.2 --items 3000", &scratch);

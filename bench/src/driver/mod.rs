@@ -28,6 +28,8 @@ use crate::items::{Items, Outcome};
 #[strum(serialize_all = "lowercase")]
 pub enum System {
     Botq,
+    /// botq, as a cluster of three nodes
+    Replicas,
     /// botq, through its HTTP API
     Http,
     /// botq, through its Python package
@@ -37,6 +39,12 @@ pub enum System {
     Nats,
     #[value(alias = "postgresql")]
     Postgres,
+}
+
+impl System {
+    pub fn is_botq(self) -> bool {
+        matches!(self, Self::Botq | Self::Replicas | Self::Http | Self::Python)
+    }
 }
 
 #[derive(Clone)]

@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 
 use crate::driver::System;
 
+const SERVE: &str = "serve --data data --listen 127.0.0.1:0 --http 127.0.0.1:0";
+
 pub struct Program {
     pub system: System,
     path: PathBuf,
@@ -22,7 +24,7 @@ impl Program {
         let mut folders: Vec<_> =
             env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
         let (name, advice) = match system {
-            System::Botq | System::Http | System::Python => {
+            System::Botq | System::Replicas | System::Http | System::Python => {
                 folders.insert(0, env::current_exe()?.with_file_name(""));
                 ("botq", ", nor beside this program; build it, or give --botq PATH")
             }
@@ -47,18 +49,17 @@ impl Program {
                 self.postgres_tool("initdb", folder)?
                     .args("-D data -U postgres -A trust -E UTF8 --no-locale --no-sync".split(' ')),
             )?,
-            System::Botq | System::Http | System::Python | System::Redis | System::Beanstalkd => {}
+            _ => {}
         }
         Ok(())
     }
 
-    /// The command that serves from `folder`. botq picks its own port.
+    /// The command that serves from `folder`. botq picks its own ports for clients.
     pub(super) fn serve(&self, folder: &Path, port: u16) -> Result<Command> {
         let mut command = Command::new(&self.path);
         let arguments = match self.system {
-            System::Botq | System::Http | System::Python => {
-                "serve --data data --listen 127.0.0.1:0 --http 127.0.0.1:0".into()
-            }
+            System::Botq | System::Http | System::Python => SERVE.into(),
+            System::Replicas => format!("{SERVE} --peer 127.0.0.1:{port}"),
             System::Redis => {
                 command.args(["--save", ""]);
                 format!(

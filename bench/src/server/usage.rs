@@ -8,6 +8,14 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            cpu_seconds: self.cpu_seconds + other.cpu_seconds,
+            memory_mb: self.memory_mb + other.memory_mb,
+            peak_memory_mb: self.peak_memory_mb + other.peak_memory_mb,
+        }
+    }
+
     pub fn of(process: u32) -> Option<Self> {
         let file = |name| std::fs::read_to_string(format!("/proc/{process}/{name}")).ok();
         let (stat, status) = (file("stat")?, file("status")?);

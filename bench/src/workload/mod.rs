@@ -51,6 +51,8 @@ pub enum Workload {
     Paced,
     /// Add 10 million; peak memory; kill -9; time to the first lock; drain
     Backlog,
+    /// Add a million to three replicas; kill -9 the leader; time to the first lock; drain
+    Failover,
     /// A lock whose tag filter matches 1 in 100,000 of a million waiting, against a plain lock
     Tagged,
     /// 10,000 idle queues and 10,000 waiting bots: memory and CPU, then an item for each
@@ -90,7 +92,7 @@ pub struct Job<'a, 'server> {
 impl Job<'_, '_> {
     pub async fn measure(self, system: System) -> Result<Figures> {
         match system {
-            System::Botq => self.measure_with::<Botq>().await,
+            System::Botq | System::Replicas => self.measure_with::<Botq>().await,
             System::Http => self.measure_with::<Http>().await,
             System::Python => self.measure_with::<Python>().await,
             System::Redis => self.measure_with::<Redis>().await,
@@ -119,7 +121,7 @@ impl Job<'_, '_> {
             Workload::Solo => solo,
             Workload::Mixed => Shape { style: Style::Mixed, queues: 100, batch: 32, ..batch },
             Workload::Paced => return paced::measure::<D>(self).await,
-            Workload::Backlog => return backlog::measure::<D>(self).await,
+            Workload::Backlog | Workload::Failover => return backlog::measure::<D>(self).await,
             Workload::Tagged => return tagged::measure(self).await,
             Workload::Browse => return browse::measure(self).await,
             Workload::Import => return import::measure(self).await,
