@@ -53,8 +53,10 @@ class Broker:
         self.ready: dict[str, Any] = json.loads(line)
         self.url: str = self.ready["url"]
         self.http_url: str = self.ready["http_url"]
-        self.admin_token = (self.data / "admin.token").read_text().strip()
-        self.bot_token = (self.data / "bot.token").read_text().strip()
+        # A node that waits to join a cluster has no tokens yet.
+        if "--join" not in self._arguments:
+            self.admin_token = (self.data / "admin.token").read_text().strip()
+            self.bot_token = (self.data / "bot.token").read_text().strip()
 
     def kill(self) -> None:
         self.process.kill()

@@ -153,6 +153,13 @@ def test_trouble_with_connecting_has_its_own_exceptions(broker, client):
         botq.connect(broker.url, token=broker.bot_token)
 
 
+def test_of_several_addresses_the_one_that_answers_is_used(start_broker):
+    dead, living = start_broker(), start_broker()
+    dead.kill()
+    with botq.connect(f"{dead.url},{living.url}", token=living.bot_token) as client:
+        assert client.ok_to_run()
+
+
 def test_tls_needs_a_trusted_authority(start_broker):
     broker = start_broker("--tls")
     assert broker.url.startswith("botqs://")
