@@ -75,8 +75,7 @@ impl Door {
         loop {
             match listener.accept().await {
                 Ok((socket, _)) => {
-                    let place = self.places.clone().try_acquire_owned().map_err(|_| self.full());
-                    return (socket, Pass { _socket, place });
+                    return (socket, Pass { _socket, place: self.place() });
                 }
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
@@ -84,6 +83,11 @@ impl Door {
                 }
             }
         }
+    }
+
+    /// For a caller's connection, or for the one on which its requests are relayed.
+    pub fn place(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.places.clone().try_acquire_owned().map_err(|_| self.full())
     }
 
     /// For the connection's own task, so that accepting goes on. A plain caller of a TLS port loses

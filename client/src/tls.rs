@@ -50,7 +50,7 @@ pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 /// Trusts the system's authorities, and those in `files`.
-pub(crate) fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<TlsConnector> {
+pub fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<TlsConnector> {
     let mut roots = SYSTEM_ROOTS.clone();
     for file in files {
         for certificate in read_certificates(file)? {
@@ -64,7 +64,7 @@ pub(crate) fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<Tls
     Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
-pub(crate) async fn connect(
+pub async fn connect(
     connector: TlsConnector,
     host: &str,
     socket: TcpStream,

@@ -33,6 +33,15 @@ pub fn stylesheets() -> impl Iterator<Item = String> {
 }
 
 pub async fn serve(Path((_, wanted)): Path<(String, String)>) -> Response {
+    file(&wanted)
+}
+
+/// The asset at `path`, if that is of this release.
+pub fn own_asset(path: &str) -> Option<Response> {
+    path.strip_prefix(&url("")).map(file).map(super::guard::add_headers)
+}
+
+fn file(wanted: &str) -> Response {
     let Some((name, text)) = FILES.iter().find(|(name, _)| *name == wanted) else {
         return StatusCode::NOT_FOUND.into_response();
     };

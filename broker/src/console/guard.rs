@@ -10,7 +10,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 const POLICY: &str = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; \
                       frame-src 'none'; frame-ancestors 'none'";
 
-pub async fn add_headers(mut response: Response) -> Response {
+pub fn add_headers(mut response: Response) -> Response {
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_FRAME_OPTIONS, "DENY"),
@@ -41,6 +41,10 @@ pub fn download(name: &str, body: Body) -> Response {
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
+}
+
+pub fn is_seen_by_person(headers: &HeaderMap) -> bool {
+    header(headers, "Sec-Fetch-Mode") == Some("navigate")
 }
 
 /// `SameSite` is not enough: another port or a sibling host is the same site.

@@ -15,7 +15,7 @@ use botq_protocol::{Code, Refusal, json, limits};
 use cookie::{Cookie, SameSite};
 use serde_json::json;
 
-use super::guard::{check_origin, header};
+use super::guard::{check_origin, header, is_seen_by_person};
 use super::visit::refusal_page;
 use crate::http::Refused;
 use crate::service::Service;
@@ -41,7 +41,7 @@ pub fn secret(headers: &HeaderMap) -> String {
 
 /// Passes a request of the console's own pages on to the HTTP API.
 pub async fn relay(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
-    let is_seen_by_person = header(request.headers(), "Sec-Fetch-Mode") == Some("navigate");
+    let is_seen_by_person = is_seen_by_person(request.headers());
     let response = pass(&service, request, next)
         .await
         .unwrap_or_else(|why| Refused::from(why).into_response());

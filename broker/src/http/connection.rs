@@ -1,7 +1,6 @@
 //! One socket, from its first request to its close.
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -13,30 +12,36 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
 
 use super::PATIENCE;
 use super::reply::Refused;
-use crate::door::Pass;
-use crate::service::Service;
+use crate::door::{Door, Pass};
 use crate::tls::{Stream, peer_address};
 
 /// Bounds a request's line and headers, which are read before the caller is known.
 const BUFFER_BYTES: usize = 32 * 1024;
 const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
 
-pub async fn attend(socket: TcpStream, mut pass: Pass, service: Arc<Service>, routes: Router) {
-    let entering = service.door.enter(socket, &mut pass, "https");
-    let socket = match service.stop.run_until_cancelled(entering).await {
+pub async fn attend(
+    socket: TcpStream,
+    mut pass: Pass,
+    door: &Door,
+    stop: &CancellationToken,
+    routes: Router,
+) {
+    let entering = door.enter(socket, &mut pass, "https");
+    let socket = match stop.run_until_cancelled(entering).await {
         Some(Ok(socket)) => socket,
         Some(Err(error)) => return tracing::debug!("an HTTP connection did not begin: {error}"),
         None => return,
     };
     let ending = match pass.admitted() {
-        Ok(()) => converse(socket, &service, routes, true).await,
+        Ok(()) => converse(socket, stop, routes, true).await,
         Err(why) => {
             let routes = Router::new().fallback(async || Refused::from(why));
             // Others may be waiting for their refusal.
-            let refusing = converse(socket, &service, routes, false);
+            let refusing = converse(socket, stop, routes, false);
             tokio::time::timeout(TIME_TO_LEAVE, refusing).await.unwrap_or(Ok(()))
         }
     };
@@ -48,7 +53,7 @@ pub async fn attend(socket: TcpStream, mut pass: Pass, service: Arc<Service>, ro
 /// When the client goes, hyper drops the call under way, which takes a lock out of the line.
 async fn converse(
     mut socket: Stream,
-    service: &Service,
+    stop: &CancellationToken,
     routes: Router,
     keep_alive: bool,
 ) -> anyhow::Result<()> {
@@ -73,7 +78,7 @@ async fn converse(
                 .serve_connection(stream, routes)
         );
         // A child, so that connections do not contend for the one token each time they are polled.
-        match service.stop.child_token().run_until_cancelled(connection.as_mut()).await {
+        match stop.child_token().run_until_cancelled(connection.as_mut()).await {
             Some(Err(error)) if error.is_parse() => {}
             Some(ending) => ending?,
             None => {
@@ -87,6 +92,6 @@ async fn converse(
         socket.shutdown().await?;
         tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
     };
-    service.stop.run_until_cancelled(tokio::time::timeout(TIME_TO_LEAVE, leave)).await;
+    stop.run_until_cancelled(tokio::time::timeout(TIME_TO_LEAVE, leave)).await;
     Ok(())
 }

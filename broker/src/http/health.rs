@@ -29,5 +29,9 @@ pub async fn health(State(api): State<Arc<Api>>) -> (StatusCode, Json<Health>) {
     } else {
         return (StatusCode::OK, Json(Health { writable: true, refusal: None }));
     };
+    unhealthy(refusal)
+}
+
+pub fn unhealthy(refusal: Refusal) -> (StatusCode, Json<Health>) {
     (StatusCode::SERVICE_UNAVAILABLE, Json(Health { writable: false, refusal: Some(refusal) }))
 }

@@ -108,7 +108,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Ref
     text.map_err(|_| Refusal::invalid(format!("the header {name} is not UTF-8")))
 }
 
-fn bearer_token(headers: &HeaderMap) -> Result<&str, Refusal> {
+pub fn bearer_token(headers: &HeaderMap) -> Result<&str, Refusal> {
     match header(headers, "Authorization").ok().flatten().and_then(|text| text.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("Bearer") => Ok(token),
         _ => Err(Refusal::new(

@@ -4,7 +4,7 @@ use std::fmt;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use botq_protocol::admin::Totals;
+use botq_protocol::admin::{ClusterStatus, MemberInfo, MemberRole, Totals};
 use botq_protocol::{Refusal, State};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
@@ -52,6 +52,26 @@ const BROKER_GAUGES: [Reading<BrokerFigures, u64>; 6] = [
     ("disk_free_bytes", "Free room on the store's disk.", |broker| broker.space.free),
     ("disk_reserve_bytes", "The free room below which adds are refused.", |broker| {
         broker.space.reserve
+    }),
+];
+
+const CLUSTER_GAUGES: [Reading<ClusterStatus, u64>; 2] = [
+    ("cluster_term", "Grows with each election.", |cluster| cluster.term),
+    ("cluster_spare_voters", "Nodes that can fail before the majority is lost.", |cluster| {
+        cluster.spare_voters() as u64
+    }),
+];
+
+const MEMBER_GAUGES: [Reading<MemberInfo, Option<u64>>; 4] = [
+    ("cluster_leader", "1 for the node that leads.", |member| {
+        Some((member.role == MemberRole::Leader).into())
+    }),
+    ("cluster_reachable", "1 while the leader hears from it.", |member| {
+        member.reachable.map(Into::into)
+    }),
+    ("cluster_lag_entries", "Log entries that it is behind the leader.", |member| member.lag),
+    ("cluster_spare_bytes", "Its free disk above the reserve.", |member| {
+        Some(member.report.as_ref()?.spare_bytes)
     }),
 ];
 
@@ -111,6 +131,21 @@ fn encode_broker(broker: &BrokerFigures, encoder: &mut DescriptorEncoder<'_>) ->
         metric
             .encode_family(&[("percentile", percentile)])?
             .encode_gauge(&(micros as f64 / 1e6))?;
+    }
+    broker.cluster.node.iter().try_for_each(|_| encode_cluster(&broker.cluster, encoder))
+}
+
+fn encode_cluster(cluster: &ClusterStatus, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+    for (name, help, read) in CLUSTER_GAUGES {
+        encoder.encode_descriptor(name, help, None, Gauge)?.encode_gauge(&read(cluster))?;
+    }
+    for (name, help, read) in MEMBER_GAUGES {
+        let mut metric = encoder.encode_descriptor(name, help, None, Gauge)?;
+        for member in &cluster.members {
+            if let Some(value) = read(member) {
+                metric.encode_family(&[("peer", &*member.peer)])?.encode_gauge(&value)?;
+            }
+        }
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 mod add;
 mod arguments;
 mod body;
-mod connection;
+pub mod connection;
 mod files;
+pub mod forwarded;
 mod health;
 mod incoming;
 mod lock;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Request, State};
+use axum::middleware::map_request_with_state;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use botq_protocol::Refusal;
@@ -28,6 +30,8 @@ pub(crate) use reply::Refused;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
+pub use self::health::unhealthy;
+pub use self::incoming::bearer_token;
 pub use self::lock::EarlierJson;
 use crate::service::Service;
 
@@ -44,7 +48,10 @@ struct Api {
 pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     let bodies = body::Receiver::new(service.requests.clone());
     let routes = routes::all().with_state(Arc::new(Api { service: service.clone(), bodies }));
-    let routes = crate::console::beside(routes, &service);
+    let mut routes = crate::console::beside(routes, &service);
+    if let Some(cluster) = service.cluster.clone() {
+        routes = routes.layer(map_request_with_state(cluster, forwarded::note_caller));
+    }
     let routes = match service.cluster {
         Some(_) => routes.layer(from_fn_with_state(service.clone(), confirm_lead)),
         None => routes,
@@ -53,7 +60,10 @@ pub async fn serve(listener: TcpListener, service: Arc<Service>) {
     while let Some((socket, pass)) =
         service.stop.run_until_cancelled(service.door.accept(&listener)).await
     {
-        connections.spawn(connection::attend(socket, pass, service.clone(), routes.clone()));
+        let (service, routes) = (service.clone(), routes.clone());
+        connections.spawn(async move {
+            connection::attend(socket, pass, &service.door, &service.stop, routes).await;
+        });
     }
     drop(listener);
     connections.close();

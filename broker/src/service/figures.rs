@@ -1,6 +1,6 @@
 //! What a monitoring system samples.
 
-use botq_protocol::admin::{Counts, Percentiles, Role, Totals};
+use botq_protocol::admin::{ClusterStatus, Counts, Percentiles, Role, Totals};
 use botq_protocol::{Span, Time};
 use botq_store::Space;
 
@@ -26,6 +26,7 @@ pub struct BrokerFigures {
     pub space: Space,
     pub commits: u64,
     pub commit_micros: Percentiles,
+    pub cluster: ClusterStatus,
 }
 
 #[derive(Debug)]
@@ -76,6 +77,7 @@ impl Service {
             space: self.store.space(),
             commits: stats.commits,
             commit_micros: stats.micros,
+            cluster: self.cluster_status(),
         }
     }
 }

@@ -49,6 +49,7 @@ use botq_protocol::admin::{DateOrder, Operation, Reach, ReportNode, View};
 use botq_protocol::{Code, Refusal, Span, Time, limits};
 use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use bots::check_bot_name;
+pub use cluster::cluster_status;
 pub use figures::{BrokerFigures, Figures, QueueFigures};
 pub use monitors::Watches;
 pub use outbox::Setback;

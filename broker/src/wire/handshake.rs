@@ -13,11 +13,11 @@ use super::dispatch::Session;
 use crate::service::Service;
 use crate::tls::{Stream, peer_address};
 
-const TIME_TO_SIGN_IN: Duration = Duration::from_secs(10);
+pub const TIME_TO_SIGN_IN: Duration = Duration::from_secs(10);
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 
 /// Gives the session, and whatever the client sent after its hello.
-pub async fn greet<'a>(
+pub(super) async fn greet<'a>(
     socket: &mut Stream,
     service: &'a Service,
     admitted: Result<(), Refusal>,
@@ -28,7 +28,7 @@ pub async fn greet<'a>(
     let from = peer_address(socket)?.ip();
     let mut input = BytesMut::with_capacity(limits::HELLO_BYTES);
     let first =
-        timeout(TIME_TO_SIGN_IN, service.stop.run_until_cancelled(first_frame(socket, &mut input)));
+        timeout(TIME_TO_SIGN_IN, service.stop.run_until_cancelled(small_frame(socket, &mut input)));
     let frame = match first.await {
         Ok(Some(frame)) => frame?,
         Ok(None) => Err(crate::actors::stopping()),
@@ -47,7 +47,8 @@ pub async fn greet<'a>(
     Ok(Ok((session, input)))
 }
 
-async fn first_frame(
+/// A frame from somebody who has not signed in. Cancel safe.
+pub async fn small_frame(
     socket: &mut Stream,
     input: &mut BytesMut,
 ) -> io::Result<Result<Frame, Refusal>> {
@@ -69,11 +70,12 @@ fn sign_in<'a>(service: &'a Service, frame: &Frame, from: IpAddr) -> Result<Sess
             service.sign_in(&hello.token, &hello.bot, from)?,
             hello.client,
         )),
-        _ => Err(Refusal::new(
-            Code::Unauthenticated,
-            "the first request must be a hello with a token",
-        )),
+        _ => Err(no_hello()),
     }
+}
+
+pub fn no_hello() -> Refusal {
+    Refusal::new(Code::Unauthenticated, "the first request must be a hello with a token")
 }
 
 pub fn half_sent() -> Refusal {
@@ -91,7 +93,7 @@ pub async fn dismiss(socket: &mut Stream, refusal: Refusal) -> io::Result<()> {
     timeout(TIME_TO_LEAVE, leave).await?
 }
 
-async fn send(socket: &mut Stream, request: u64, reply: Reply) -> io::Result<()> {
+pub async fn send(socket: &mut Stream, request: u64, reply: Reply) -> io::Result<()> {
     let mut frame = BytesMut::new();
     reply.encode(Header { request, ..Header::default() }, &mut frame).map_err(io::Error::other)?;
     socket.write_all(&frame).await?;

@@ -2,7 +2,7 @@
 
 mod connection;
 mod dispatch;
-mod handshake;
+pub mod handshake;
 
 use std::sync::Arc;
 
