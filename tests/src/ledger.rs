@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use botq_client::{Client, Error};
-use botq_protocol::admin::GetItem;
+use botq_protocol::admin::{GetItem, GetQueue};
 use botq_protocol::{Added, Code, Lock, NewItem, Span, State, Token};
 
 use crate::Broker;
@@ -118,11 +118,16 @@ impl Ledger {
     /// Drains the queue, and finds each acknowledged item once, with its data, and no other.
     /// No other call may be under way.
     pub async fn audit(&self, broker: &Broker) {
-        let (client, held) = (broker.admin().await, std::mem::take(&mut self.books().held));
+        self.audit_with(&broker.admin().await).await;
+    }
+
+    /// As [`audit`](Self::audit), through an admin's connection.
+    pub async fn audit_with(&self, client: &Client) {
+        let held = std::mem::take(&mut self.books().held);
         for tokens in held.chunks(1000) {
-            self.complete(&client, tokens.to_vec()).await.expect("a sound store");
+            self.complete(client, tokens.to_vec()).await.expect("a sound store");
         }
-        while self.work(&client, 1000, Span::ZERO).await.expect("a sound store") > 0 {}
+        while self.work(client, 1000, Span::ZERO).await.expect("a sound store") > 0 {}
 
         let undelivered: Vec<_> = {
             let Books { added, delivered, .. } = &*self.books();
@@ -139,7 +144,8 @@ impl Ledger {
             let data = item.data_bytes().expect("its data");
             assert_eq!((item.state, serial_of(&data)), (State::Locked, serial), "item {id}");
         }
-        let counts = broker.queue(Self::QUEUE).await.counts;
+        let counts =
+            client.call(GetQueue { queue: Self::QUEUE.into() }).await.expect("the queue").counts;
         let books = self.books();
         let mut in_doubt = books.serials_in_doubt.clone();
         for (id, serial) in &books.delivered {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use botq_client::Client;
 use botq_protocol::{Code, Span};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -41,6 +42,10 @@ pub struct Load {
 
 impl Load {
     pub async fn start(broker: &Broker, ledger: &Arc<Ledger>) -> Self {
+        Self::with(async || broker.client().await, ledger).await
+    }
+
+    pub async fn with(connect: impl AsyncFn() -> Client, ledger: &Arc<Ledger>) -> Self {
         let item_bytes = Arc::new(AtomicUsize::new(SMALL_ITEM));
         let mut load = Self {
             ledger: ledger.clone(),
@@ -52,7 +57,7 @@ impl Load {
         for (is_adder, size) in
             [(true, 1), (true, 3), (true, 12), (false, 1), (false, 2), (false, 8)]
         {
-            let (client, ledger) = (broker.client().await, ledger.clone());
+            let (client, ledger) = (connect().await, ledger.clone());
             let (item_bytes, is_stopping) = (load.item_bytes.clone(), load.is_stopping.clone());
             load.tasks.spawn(async move {
                 while !is_stopping.load(Relaxed) {
