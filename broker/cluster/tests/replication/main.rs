@@ -1,0 +1,9 @@
+//! Real nodes in one process, with real disks and sockets.
+
+#![allow(clippy::unwrap_used)]
+
+mod damage;
+mod group;
+mod leading;
+mod members;
+mod storage;
