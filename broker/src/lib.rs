@@ -14,6 +14,7 @@ mod actors;
 mod admin;
 mod agent;
 mod broker;
+mod bucket;
 pub mod cli;
 mod clock;
 mod console;
@@ -30,5 +31,7 @@ mod webhook;
 mod wire;
 
 pub use broker::Broker;
+pub use bucket::ShippingOptions;
 pub use mail::{MailOptions, MailSecurity, Password};
 pub use options::{ClusterOptions, Options, Patience};
+pub use service::LogOptions;

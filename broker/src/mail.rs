@@ -60,7 +60,7 @@ impl fmt::Debug for Password {
 
 impl<'de> Deserialize<'de> for Password {
     fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
-        let unquoted = |_| de::Error::custom("write the password in quotes");
+        let unquoted = |_| de::Error::custom("write the password or key in quotes");
         String::deserialize(value).map(Self).map_err(unquoted)
     }
 }

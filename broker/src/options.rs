@@ -24,6 +24,9 @@ pub struct Options {
     pub patience: Patience,
     /// If absent, no mail is sent.
     pub mail: Option<crate::MailOptions>,
+    pub logs: crate::LogOptions,
+    /// If absent, nothing is shipped to S3.
+    pub shipping: Option<crate::ShippingOptions>,
     /// How long events are kept.
     pub keep_events: Span,
     /// How many are kept at most.
@@ -107,6 +110,8 @@ impl Options {
             date_order: None,
             patience: Patience::default(),
             mail: None,
+            logs: Default::default(),
+            shipping: None,
             keep_events: Span::days(30),
             max_events: 1_000_000,
             public_url: None,

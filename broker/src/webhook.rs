@@ -1,11 +1,12 @@
 //! Posting a signed message to somebody's server.
 
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use botq_protocol::{Refusal, Time};
 use hmac::{Hmac, Mac};
-use reqwest::{Client, Response, Url, header, redirect};
+use reqwest::{Client, ClientBuilder, Response, Url, header, redirect};
 use sha2::Sha256;
 
 use crate::service::Setback;
@@ -76,7 +77,15 @@ async fn describe(mut response: Response) -> String {
 }
 
 fn client() -> anyhow::Result<Client> {
+    Ok(client_builder(None)?.timeout(TIMEOUT).build()?)
+}
+
+/// For all of the broker's own HTTP calls. It trusts the system's certificates, and those in `ca_file`.
+pub fn client_builder(ca_file: Option<&Path>) -> anyhow::Result<ClientBuilder> {
     let mut roots = rustls::RootCertStore::empty();
+    if let Some(path) = ca_file {
+        roots.add_parsable_certificates(botq_client::tls::read_certificates(path)?);
+    }
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     let tls = rustls::ClientConfig::builder_with_provider(botq_client::tls::provider())
         .with_safe_default_protocol_versions()?
@@ -88,7 +97,5 @@ fn client() -> anyhow::Result<Client> {
         .redirect(redirect::Policy::none())
         .no_proxy()
         // Idle connections to many receivers would take the store's descriptors.
-        .pool_max_idle_per_host(0)
-        .timeout(TIMEOUT)
-        .build()?)
+        .pool_max_idle_per_host(0))
 }

@@ -27,3 +27,13 @@ pub fn put_files(folder: &Path, files: &BTreeMap<PathBuf, Vec<u8>>) {
         fs::write(path, content).expect("a file");
     }
 }
+
+/// Each row as an object of its cells by their columns.
+pub fn csv_rows(text: &[u8]) -> Vec<serde_json::Value> {
+    if text.iter().filter(|&&byte| byte == b'\n').count() == 1 {
+        return Vec::new();
+    }
+    let rows = botq_tables::Reader::from_bytes(text.to_vec(), "rows.csv", &Default::default());
+    let items = rows.expect("CSV").map(|row| row.expect("CSV").item.expect("a whole row"));
+    items.map(|item| serde_json::from_slice(&item.data).expect("an object")).collect()
+}

@@ -13,9 +13,10 @@ mod process;
 mod wait;
 
 pub use broker::{Broker, Setup};
-pub use files::{files_in, put_files};
+pub use files::{csv_rows, files_in, put_files};
 pub use home::{Home, binary};
 pub use ledger::{Ledger, serial_of};
 pub use load::{Load, count, seeded, survive};
+pub use port::Port;
 pub use process::{Finished, Process};
 pub use wait::{PATIENCE, eventually, eventually_some, eventually_within};

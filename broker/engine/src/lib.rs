@@ -40,7 +40,7 @@ pub use order::{Job, Order, Particulars, Tally, data_digest};
 pub use parcel::{Inbox, Parcel, Receptions, Shipment};
 pub use permit::Permit;
 pub use profile::{Burst, Profile, Progress, Stop};
-pub use queue::{Ask, Barred, EventTypes, Queue, Selector, Stretch};
+pub use queue::{Ask, Barred, EventTypes, ItemError, Probe, Queue, Selector, Stretch};
 pub use records::{Blob, BlobId, Fault, PAGE_ITEMS, Records, ids_of, page_of, slot_of};
 pub use schema::check_settings;
 pub use sheet::{RetryTerms, Sheet, StoredRetry};

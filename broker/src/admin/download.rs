@@ -48,7 +48,7 @@ impl TableTarget {
 }
 
 impl Target {
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
     }
 

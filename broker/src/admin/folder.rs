@@ -10,6 +10,7 @@ use botq_store::{OpenError, copy};
 use tempfile::TempDir;
 
 use super::describe_counts;
+use super::shipped::{Access, url_of};
 use crate::cli::exit::Exit;
 use crate::cli::output::{Output, note};
 use crate::cli::text::escape;
@@ -21,16 +22,20 @@ const RUNS_SHOWN: usize = 20;
 pub enum Command {
     /// Make a new data folder from a backup
     Restore {
-        /// The backup
+        /// The backup: a file, s3://BUCKET/PATH, or for the newest there s3://BUCKET/PREFIX
         file: PathBuf,
+        #[command(flatten)]
+        access: Access,
         #[command(flatten)]
         data: DataFolder,
     },
     /// Check every byte of a backup, or of a stopped broker's data folder
     Verify {
-        /// A backup or a data folder
+        /// A data folder, or a backup as for restore
         #[arg(conflicts_with = "data")]
         path: Option<PathBuf>,
+        #[command(flatten)]
+        access: Access,
         #[command(flatten)]
         data: DataFolder,
     },
@@ -66,17 +71,21 @@ impl Command {
     pub fn run(self, output: Output) -> Result<()> {
         let progress = output.progress(None, "reading the store");
         let (done, contents) = match self {
-            Self::Restore { file, data } => {
+            Self::Restore { file, access, data } => {
                 let data = data.path()?;
-                let contents = copy::restore(&file, &data).map_err(explain);
-                let contents =
-                    contents.with_context(|| format!("cannot restore {}", file.display()))?;
+                let contents = restore(&file, &access, &data);
+                let contents = contents.with_context(|| match url_of(&file) {
+                    // An address that is refused may have a secret in it.
+                    Some(_) => "cannot restore from S3".into(),
+                    None => format!("cannot restore {}", file.display()),
+                })?;
                 (format!("restored into {}", data.display()), contents)
             }
-            Self::Verify { path, data } => {
+            Self::Verify { path, access, data } => {
                 let path = path.map_or_else(|| data.path(), Ok)?;
+                let is_backup = path.is_file() || url_of(&path).is_some();
                 let contents =
-                    if path.is_file() { verify_backup(&path) } else { verify_folder(&path) };
+                    if is_backup { verify_backup(&path, &access) } else { verify_folder(&path) };
                 (format!("{} is sound", path.display()), contents?)
             }
             Self::Compact(data) => {
@@ -102,6 +111,10 @@ impl Command {
     }
 }
 
+fn restore(file: &Path, access: &Access, data: &Path) -> Result<Contents> {
+    copy::restore(access.open(file)?, data).map_err(explain)
+}
+
 fn verify_folder(data: &Path) -> Result<Contents> {
     match verify::folder(data).map_err(explain)? {
         Ok(contents) => Ok(botq_cluster::verify_log(data).map(|()| contents)?),
@@ -114,9 +127,9 @@ fn verify_folder(data: &Path) -> Result<Contents> {
 }
 
 /// The proof of a backup is that it restores.
-fn verify_backup(file: &Path) -> Result<Contents> {
+fn verify_backup(file: &Path, access: &Access) -> Result<Contents> {
     let scratch = TempDir::with_prefix("botq-verify-").context("cannot make a scratch folder")?;
-    let trial = copy::restore(file, &scratch.path().join("data")).map_err(explain);
+    let trial = restore(file, access, &scratch.path().join("data"));
     trial.with_context(|| format!("a trial restore in {} failed", scratch.path().display()))
 }
 

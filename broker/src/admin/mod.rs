@@ -15,11 +15,14 @@ mod filter;
 mod folder;
 mod item;
 mod listing;
+mod log;
 mod monitor;
 mod node;
 mod queue;
 mod rule;
 mod run;
+mod shipped;
+mod shipping;
 mod statistics;
 mod status;
 mod token;
@@ -111,6 +114,12 @@ commands! {
     /// Look after the nodes that replicate the broker
     #[command(subcommand)]
     Cluster(cluster::Command),
+    /// List and download the CSV logs
+    #[command(subcommand)]
+    Log(log::Command),
+    /// Follow and order the shipping of logs and backups to S3
+    #[command(subcommand)]
+    Shipping(shipping::Command),
     /// Write all that the broker holds at one moment to a file, while it runs
     Backup(backup::Backup),
 }
@@ -132,7 +141,10 @@ pub struct Admin {
 pub async fn run(verb: Verb, output: Output) -> Result<()> {
     let command = match verb {
         Verb::Broker(command) => command,
-        Verb::Folder(command) => return command.run(output),
+        // This thread goes on to run the connections to S3.
+        Verb::Folder(command) => {
+            return tokio::task::spawn_blocking(move || command.run(output)).await?;
+        }
     };
     // Long enough for a broker that the line before started in the background.
     let config = Config::from_env_as(Role::Admin)?.connect_patience(Duration::from_secs(2));

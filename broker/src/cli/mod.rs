@@ -4,7 +4,7 @@ mod demo;
 pub(crate) mod exit;
 pub(crate) mod output;
 mod serve;
-mod serve_options;
+pub(crate) mod serve_options;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod toml_file;

@@ -61,6 +61,10 @@ pub struct ServeOptions {
     /// In the file alone, since other users can read a command line.
     #[arg(skip)]
     mail: Option<crate::MailOptions>,
+    #[arg(skip)]
+    logs: crate::LogOptions,
+    #[arg(skip)]
+    pub shipping: Option<crate::ShippingOptions>,
     /// Where people reach the HTTP port, for links and the broker's own certificate [default: its address]
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
@@ -121,6 +125,8 @@ impl ServeOptions {
             let message = "run_timeout and node_timeout must be at least 1s";
             anyhow::bail!(super::exit::Exit::Invalid.because(message));
         }
+        file.logs.check()?;
+        file.shipping.as_ref().map(crate::service::Destination::open).transpose()?;
         Ok(Options {
             patience,
             cluster,
@@ -130,6 +136,8 @@ impl ServeOptions {
             keep_events: self.keep_events.or(file.keep_events).unwrap_or(usual.keep_events),
             max_events: self.max_events.or(file.max_events).unwrap_or(usual.max_events),
             mail: file.mail,
+            logs: file.logs,
+            shipping: file.shipping,
             public_url: self.public_url.or(file.public_url).map(|url| url.0),
             tls: self.tls || file.tls,
             tls_cert: self.tls_cert.or(file.tls_cert),
@@ -158,9 +166,11 @@ impl ServeOptions {
         Ok(Some(ClusterOptions { listen, join, log_bytes, ..usual }))
     }
 
-    fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self> {
         let mut file: Self = TomlFile::read(path)?.parse()?;
-        if let Some(ca_file) = file.mail.as_mut().and_then(|mail| mail.ca_file.as_mut()) {
+        let mail = file.mail.as_mut().and_then(|mail| mail.ca_file.as_mut());
+        let shipping = file.shipping.as_mut().and_then(|shipping| shipping.ca_file.as_mut());
+        for ca_file in mail.into_iter().chain(shipping) {
             *ca_file = path.with_file_name("").join(&ca_file);
         }
         // From the file's folder, so that a broker started elsewhere does not come up empty.

@@ -162,9 +162,10 @@ where
     let rest = stream::try_unfold(reading, async |mut reading| {
         Ok::<_, Refusal>(reading.next().await?.map(|bytes| (bytes, reading)))
     });
+    let name = started.name.unwrap_or_else(|| format!("export.{}", started.format));
     let headers = [
         (CONTENT_TYPE, media_type(started.format).into()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"export.{}\"", started.format)),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
         (X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
     ];
     Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))).into_response())

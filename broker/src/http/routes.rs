@@ -77,7 +77,7 @@ fn work() -> [Route; 16] {
     ]
 }
 
-fn plain_files() -> [Route; 5] {
+fn plain_files() -> [Route; 6] {
     let mut import = Route::new("POST /v1/queues/{queue}/import", "import.file", files::import)
         .about(Role::Bot, "Imports the file in the body, and answers when the import has ended.")
         .answer(Answer::json::<ImportInfo>());
@@ -88,6 +88,7 @@ fn plain_files() -> [Route; 5] {
         export::<ExportBatch>(),
         export::<ExportBatchFile>(),
         export::<ExportRejects>(),
+        export::<admin::ExportLog>(),
     ]
 }
 

@@ -8,7 +8,7 @@ use super::{Caller, Service};
 use crate::actors::QueueHandle;
 
 /// Asked at once. More would hold up the bots' calls behind them.
-const QUEUES_PER_STEP: usize = 512;
+pub const QUEUES_PER_STEP: usize = 512;
 
 #[derive(Debug)]
 pub struct Figures {

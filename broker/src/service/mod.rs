@@ -22,6 +22,7 @@ mod lead;
 mod listing;
 mod lists;
 mod lock;
+mod logs;
 mod monitors;
 mod nodes;
 mod outbox;
@@ -32,6 +33,7 @@ mod ring;
 mod rules;
 mod runs;
 mod shelf;
+mod shipping;
 mod statistics;
 mod status;
 mod views;
@@ -51,11 +53,13 @@ use botq_store::{Budget, Charge, Disk, Reader, Store, catalog};
 pub use bots::check_bot_name;
 pub use cluster::cluster_status;
 pub use figures::{BrokerFigures, Figures, QueueFigures};
+pub use logs::LogOptions;
 pub use monitors::Watches;
 pub use outbox::Setback;
 pub use queues::check_name;
 pub use rules::subscribe_stored_rules;
 use shelf::Shelf;
+pub use shipping::Destination;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -76,6 +80,8 @@ pub struct Service {
     started: Time,
     console_url: String,
     backups: Arc<backup::Backups>,
+    logs: logs::Logs,
+    shipping: Option<shipping::Shipping>,
     replies: Budget,
     /// Limits the threads that read snapshots, so that they leave the bots their cores.
     readers: Arc<Semaphore>,
@@ -159,6 +165,7 @@ impl Service {
         let (tell, new_events) = watch::channel(());
         store.on_event(move || tell.send_replace(()));
         audit::recover(&store)?;
+        let shipping = options.shipping.as_ref().map(|it| shipping::Shipping::open(&store, it));
         Ok(Self {
             views: Shelf::open("view", &store)?,
             monitors: Shelf::open("monitor", &store)?,
@@ -176,6 +183,8 @@ impl Service {
             started: Time::now(),
             console_url: options.console_url(),
             backups: Arc::default(),
+            logs: logs::Logs::open(&store, options)?,
+            shipping: shipping.transpose()?,
             replies: Budget::new(REPLY_BYTES),
             readers: Arc::new(Semaphore::new(cores.div_ceil(2))),
             long_walks: Semaphore::new(cores.div_ceil(2)),

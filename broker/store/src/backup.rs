@@ -58,13 +58,19 @@ impl Cursor {
 /// Reads a backup file part by part.
 pub struct Backup {
     path: PathBuf,
-    file: BufReader<File>,
+    file: BufReader<Box<dyn Read>>,
     checksum: u64,
 }
 
 impl Backup {
     pub fn open(path: &Path) -> Result<Self, OpenError> {
-        let (mut file, mut line) = (BufReader::new(File::open(path)?), Vec::new());
+        Self::from_reader(path, File::open(path)?)
+    }
+
+    /// `path` names it in errors.
+    pub fn from_reader(path: &Path, reader: impl Read + 'static) -> Result<Self, OpenError> {
+        let reader: Box<dyn Read> = Box::new(reader);
+        let (mut file, mut line) = (BufReader::new(reader), Vec::new());
         file.by_ref().take(64).read_until(b'\n', &mut line)?;
         let line = String::from_utf8_lossy(&line);
         match line.strip_prefix(FIRST_LINE).and_then(|rest| rest.strip_suffix('\n')?.parse().ok()) {

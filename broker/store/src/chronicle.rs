@@ -1,4 +1,4 @@
-//! The two lists of events that only grow at their end.
+//! The lists that only grow at their end.
 //!
 //! An event is handed over without an id, among the writes of its cause. The committer numbers it,
 //! so ids have no gaps and follow the order of commits, whichever thread the causes ran on.
@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use botq_engine::Fault;
 use botq_protocol::admin::Event;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::key::Table;
 use crate::{Disk, Slice, Write, row};
@@ -15,6 +17,8 @@ use crate::{Disk, Slice, Write, row};
 pub enum Chronicle {
     Events,
     Audit,
+    /// Its entries are not events, but [compact](Self::append_compact).
+    ItemErrors,
 }
 
 impl Chronicle {
@@ -22,6 +26,7 @@ impl Chronicle {
         match self {
             Self::Events => Table::Event,
             Self::Audit => Table::Audit,
+            Self::ItemErrors => Table::ItemErrors,
         }
     }
 
@@ -39,6 +44,10 @@ impl Chronicle {
 
     pub fn append(self, event: &Event) -> Write {
         Write::put(self.table().key(&[]), row::json(event))
+    }
+
+    pub fn append_compact(self, entry: &impl Serialize) -> Write {
+        Write::put(self.table().key(&[]), row::compact(entry))
     }
 
     /// Writes over the stored event with this one's id.
@@ -77,10 +86,29 @@ impl Chronicle {
         disk: &dyn Disk,
         ids: Range<u64>,
     ) -> impl Iterator<Item = Result<Event, Fault>> + use<> {
+        self.rows(disk, ids)
+            .map(|row| row.and_then(|(id, value)| Ok(Event { id, ..row::from_json(&value)? })))
+    }
+
+    /// Oldest first, with their ids.
+    pub fn read_compact<T: DeserializeOwned>(
+        self,
+        disk: &dyn Disk,
+        ids: Range<u64>,
+    ) -> impl Iterator<Item = Result<(u64, T), Fault>> + use<T> {
+        self.rows(disk, ids)
+            .map(|row| row.and_then(|(id, value)| Ok((id, row::from_compact(&value)?))))
+    }
+
+    fn rows(
+        self,
+        disk: &dyn Disk,
+        ids: Range<u64>,
+    ) -> impl Iterator<Item = Result<(u64, Slice), Fault>> + use<> {
         disk.rows(self.key(ids.start.min(ids.end))..self.key(ids.end)).map(|row| {
             let (key, value) = row?;
             let id = key[1..].try_into().map_err(|why| row::damaged("an event's key", why))?;
-            Ok(Event { id: u64::from_be_bytes(id), ..row::from_json(&value)? })
+            Ok((u64::from_be_bytes(id), value))
         })
     }
 }
@@ -88,7 +116,7 @@ impl Chronicle {
 /// Gives the appended events among `writes` the ids after those on `disk`. True if there were any.
 pub(crate) fn number_appended(writes: &mut Vec<Write>, disk: &dyn Disk) -> Result<bool, Fault> {
     let before = writes.len();
-    for chronicle in [Chronicle::Events, Chronicle::Audit] {
+    for chronicle in [Chronicle::Events, Chronicle::Audit, Chronicle::ItemErrors] {
         let mut appended =
             writes.iter_mut().filter(|write| chronicle.is_appended_by(write)).peekable();
         if appended.peek().is_none() {

@@ -56,8 +56,7 @@ pub(crate) fn replace_store(
 }
 
 /// `data` must be empty or not exist.
-pub fn restore(file: &Path, data: &Path) -> Result<Contents, OpenError> {
-    let mut backup = Backup::open(file)?;
+pub fn restore(mut backup: Backup, data: &Path) -> Result<Contents, OpenError> {
     replace_store(&Folder::lock_empty(data)?, |filler| {
         loop {
             let rows = backup.next_rows().map_err(Fault::from)?;

@@ -24,6 +24,8 @@ pub enum Table {
     Event = 5,
     /// (id)
     Audit = 6,
+    /// (id): some item errors of one queue and one commit, until they are in their log.
+    ItemErrors = 7,
     /// (kind, a zero byte, name)
     Document = 8,
     /// (queue)

@@ -35,7 +35,7 @@ pub use panics::is_panic_contained;
 pub use reader::{Progress, Reader};
 pub use row::{Cells, Row, RowError};
 pub use source::unreadable;
-pub use write::{Writer, format_of_path, unwritable};
+pub use write::{Writer, append_csv_row, format_of_path, unwritable};
 
 /// The largest file that is read, as unpacked.
 pub const FILE_BYTES: u64 = botq_protocol::limits::FILE_BYTES;

@@ -62,6 +62,8 @@ super::replies! {
     pub struct Download {
         pub download: String,
         pub format: FileFormat,
+        /// What to call the file, if it has a name of its own.
+        pub name: Option<String>,
     }
 
     pub struct DownloadPart {

@@ -7,6 +7,7 @@ use crate::Time;
 crate::names! {
     pub enum EventType {
         BrokerStarted, BrokerLowDisk, BackupStarted, BackupEnded, WorkEnabled, WorkDisabled,
+        ShippingFailed, ShippingResumed,
         SignIn, SignInFailed, SignOut, ResetAsked, AdminCall,
         NodeOnline, NodeOffline, NodeEnabled, NodeDisabled, DesktopLocked, DesktopUnlocked,
         NodeLowDisk, NodeMemoryLimit, ContainerStarted, ContainerStopped,

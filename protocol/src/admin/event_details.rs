@@ -20,6 +20,8 @@ impl EventType {
             BrokerLowDisk => &["free_bytes", "reserve_bytes", "code", "message"],
             BackupStarted | WorkEnabled | WorkDisabled | SignOut => &[],
             BackupEnded => &["complete"],
+            ShippingFailed => &["code", "message"],
+            ShippingResumed => &["code", "message", "seconds"],
             SignIn | ResetAsked => &["address"],
             SignInFailed => &["address", "with"],
             AdminCall => &["outcome"],

@@ -15,7 +15,10 @@ crate::names! {
 
     pub enum ActionState { Waiting, Done, Failed, Cancelled }
 
-    pub enum AlertKind { QueueStopped, MonitorRaised, MonitorCleared, ItemFailures, LowDisk }
+    pub enum AlertKind {
+        QueueStopped, MonitorRaised, MonitorCleared, ItemFailures, LowDisk,
+        ShippingFailed, ShippingResumed,
+    }
 }
 
 /// When to act, and how.

@@ -42,6 +42,7 @@ const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Admin, Reach::Broker,
         "bot.update bot.delete calendar.save calendar.delete node.update node.delete"),
     (Role::Editor, Reach::Broker, "event.command"),
+    (Role::Admin, Reach::Broker, "log.list log.export shipping.show shipping.backup shipping.logs"),
     (Role::Admin, Reach::Anywhere, "audit.list monitor.save monitor.delete"),
     (Role::Admin, Reach::Queue,
         "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase

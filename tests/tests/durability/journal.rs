@@ -20,11 +20,17 @@ struct Scene {
     stages: Vec<(usize, Vec<u8>)>,
 }
 
+/// Afterwards the logs make no commit of their own for a minute.
+async fn settle_logs(broker: &Broker) {
+    broker.admin().await.call(botq_protocol::admin::ListLogs::default()).await.unwrap();
+}
+
 impl Scene {
     async fn new() -> Self {
         let (mut broker, ledger) = start().await;
         // From now on the journal is only as long as its content.
         broker.restart().await;
+        settle_logs(&broker).await;
         let (client, mut stages) = (broker.client().await, Vec::new());
         for stage in 0..4 {
             if stage > 0 {
@@ -175,6 +181,7 @@ async fn a_journal_in_an_items_data_is_not_taken_for_commits() {
     let start = scene.stages[3].0;
     let data = [&foreign[..], &scene.files[Path::new(JOURNAL)], &[b'x'; 100]].concat();
     scene.broker.restart().await;
+    settle_logs(&scene.broker).await;
     scene.broker.client().await.add(Ledger::QUEUE, NewItem::new(data)).await.unwrap();
     scene.broker.kill();
     scene.files = files_in(scene.broker.data());

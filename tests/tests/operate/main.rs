@@ -7,6 +7,7 @@ mod actions;
 mod caller;
 mod command_line;
 mod erasure;
+mod logs;
 mod office;
 mod retention;
 mod retry;

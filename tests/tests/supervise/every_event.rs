@@ -7,6 +7,7 @@ use botq_protocol::admin::*;
 use botq_protocol::{Action, FailureKind, Lock, NewItem, Span};
 use botq_tests::{Setup, eventually};
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::caller::Caller;
 use crate::node_actions::{request, start_agent};
@@ -146,6 +147,25 @@ async fn rules(scene: &Scene) {
     scene.wait_for("chain_cut", 1).await;
 }
 
+/// Takes the place of S3, and refuses the first request.
+async fn flaky_bucket() -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        for status in [503].into_iter().chain(std::iter::repeat(200)) {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            let reply = format!("HTTP/1.1 {status} -\r\nETag: 1\r\nContent-Length: 0\r\n\r\n");
+            _ = socket.read_u8().await;
+            _ = socket.write_all(reply.as_bytes()).await;
+            _ = socket.read_to_end(&mut Vec::new()).await;
+        }
+    });
+    format!(
+        "[shipping]\nurl = 's3://b'\nendpoint = '{endpoint}'\nalert_after = '0s'\n\
+         access_key_id = 'id'\nsecret_access_key = 'secret'"
+    )
+}
+
 #[tokio::test]
 async fn every_type_of_event_is_written_with_the_details_that_rules_may_name() {
     let setup = Setup::default().argument("--run-wait=1s");
@@ -156,9 +176,11 @@ async fn every_type_of_event_is_written_with_the_details_that_rules_may_name() {
     runs_and_nodes(&scene).await;
     monitors(&scene).await;
     rules(&scene).await;
+    scene.files.write("botq.toml", flaky_bucket().await);
     scene.broker.setup.arguments.push("--disk-reserve=1000TiB".into());
     scene.broker.restart().await;
     scene.wait_for("broker_low_disk", 1).await;
+    scene.wait_for("shipping_resumed", 1).await;
 
     let events = scene.run("event list --json").await.succeeded().json_lines();
     let mut unseen = BTreeSet::from_iter(EventType::ALL.iter().copied());

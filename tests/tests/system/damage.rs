@@ -50,6 +50,7 @@ impl Sample {
         let matters = |name: &&PathBuf| match name.file_name().unwrap().to_str().unwrap() {
             "lock" | "admin.token" | "bot.token" => false,
             "version" => true,
+            log if log.ends_with(".csv") => false,
             // A kill can leave one behind.
             temporary if temporary.starts_with(".tmp") => false,
             last => !last.starts_with('v') || lists.contains(&broker.data().join(name)),

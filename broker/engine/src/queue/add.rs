@@ -203,6 +203,7 @@ impl<R: Records> Queue<R> {
         }
         let to = self.place_from(resolve(defer, now)?, now);
         let body = self.records.put_blob(id, &data, &headers)?;
+        self.probe.sizes.note(data.len() as u64);
         if let Some(key) = &key {
             self.keys.insert(KeyHash::of(key), page_of(id));
         }

@@ -12,6 +12,7 @@ impl<R: Records> Queue<R> {
         self.make_room_for_measures(now.wall);
         if let Some(failure) = change.failure() {
             self.group_failure(&failure, now.wall);
+            self.note_error(id, &change, failure.kind, now)?;
         }
         if let (Some(_), Change::Added(Arrival { key: Some(key), .. })) = (&self.retry, &change) {
             self.note_key_taken(id, key)?;
@@ -25,6 +26,7 @@ impl<R: Records> Queue<R> {
             _ => Some(self.records.indexed_item(id)?),
         };
         self.progress.recent.observe(old, &change);
+        self.probe.observe(old, &change);
         self.figures.has_new_tallies |= self.figures.tallies.observe(old, &change);
         let stood = old.filter(|_| cfg!(debug_assertions)).map(standing);
         let (before, batch) = (old.map(Item::stored_state), old.and_then(|old| old.batch));

@@ -19,6 +19,7 @@ mod limit;
 mod load;
 mod lock;
 mod measure;
+mod probe;
 mod recover;
 mod reprocess;
 mod reserve;
@@ -44,6 +45,7 @@ pub use browse::Stretch;
 pub use conclude::Barred;
 pub use events::EventTypes;
 pub use lock::Ask;
+pub use probe::{ItemError, Probe};
 pub use select::Selector;
 
 use self::advance::Rest;
@@ -74,6 +76,8 @@ pub struct Queue<R> {
     lost_keys: Vec<(u64, KeyHash)>,
     census: Census,
     figures: Figures,
+    probe: Probe,
+    errors: Vec<ItemError>,
     retention: Retention,
     retry: Option<Box<Retry>>,
     rest: Rest,
@@ -129,6 +133,8 @@ impl<R: Records> Queue<R> {
             lost_keys: Vec::new(),
             census: Census::default(),
             figures: Figures::default(),
+            probe: Probe::default(),
+            errors: Vec::new(),
             retention: Retention::default(),
             retry: None,
             rest: Rest::default(),

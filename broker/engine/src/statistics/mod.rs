@@ -3,6 +3,7 @@
 mod course;
 mod reasons;
 mod recount;
+mod spread;
 mod tallies;
 mod work;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use course::{Course, Point};
 pub use reasons::{Reason, Reasons};
 pub use recount::Recount;
+pub use spread::Spread;
 pub use tallies::Tallies;
 pub(crate) use work::Ending;
 pub use work::WorkTimes;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Outcome;
 
 /// Each doubling of the time is cut into 2 to the power of this many bands.
-const BAND_BITS: u32 = 3;
+pub(super) const BAND_BITS: u32 = 3;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
@@ -67,7 +67,8 @@ struct Cell {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkTimes(Vec<Cell>);
 
-fn band(millis: u64) -> u16 {
+#[inline]
+pub(super) fn band(millis: u64) -> u16 {
     let shift = (millis | 1).ilog2().saturating_sub(BAND_BITS);
     ((u64::from(shift) << BAND_BITS) + (millis >> shift)) as u16
 }

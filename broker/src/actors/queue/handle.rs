@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use actix::prelude::*;
 use botq_engine::{Ask, Error, Now};
+use botq_protocol::admin::Totals;
 use botq_protocol::{Refusal, Settings, Span};
 use botq_store::{Committer, StoredQueue};
 use tokio::sync::futures::Notified;
@@ -37,11 +38,19 @@ pub(super) struct Signals {
     last_turn: AtomicU64,
     pub readied: Notify,
     /// The running total, which can be ahead of the disk.
-    pub failed: AtomicU64,
+    failed: AtomicU64,
+    /// Grows with each add, failure and end of a lock.
+    activity: AtomicU64,
     digest_interval: AtomicU64,
 }
 
 impl Signals {
+    #[inline]
+    pub fn publish_totals(&self, totals: Totals) {
+        self.failed.store(totals.failed, Ordering::Relaxed);
+        self.activity.store(totals.added + totals.failures + totals.locks, Ordering::Relaxed);
+    }
+
     pub fn publish(&self, settings: &Settings) {
         self.digest_interval.store(settings.digest_interval.0, Ordering::Relaxed);
         self.priority.store(settings.priority as u8, Ordering::Relaxed);
@@ -60,7 +69,7 @@ impl QueueHandle {
         let (number, name) = (queue.number(), queue.profile().name.clone());
         let signals = Arc::new(Signals::default());
         signals.publish(&queue.profile().settings);
-        signals.failed.store(queue.totals().failed, Ordering::Relaxed);
+        signals.publish_totals(queue.totals());
         let actor = QueueActor {
             queue,
             committer,
@@ -95,6 +104,11 @@ impl QueueHandle {
     pub fn failures(&self) -> (u64, Span) {
         let Signals { failed, digest_interval, .. } = &*self.0.signals;
         (failed.load(Ordering::Relaxed), Span(digest_interval.load(Ordering::Relaxed)))
+    }
+
+    /// The sum of its totals `added`, `failures` and `locks`.
+    pub fn activity(&self) -> u64 {
+        self.0.signals.activity.load(Ordering::Relaxed)
     }
 
     /// The queue's `labels` setting.

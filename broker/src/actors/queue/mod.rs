@@ -9,7 +9,6 @@ mod waiters;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use actix::prelude::*;
 use botq_engine::{Error, Fault, Now};
@@ -200,7 +199,7 @@ impl QueueActor {
     }
 
     fn flush(&mut self, context: &Context<Self>) {
-        self.signals.failed.store(self.queue.totals().failed, Ordering::Relaxed);
+        self.pass_on_to_logs();
         let (records, progress) = self.queue.storage();
         match records.flush(progress) {
             Ok(None) => {}

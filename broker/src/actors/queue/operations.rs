@@ -6,7 +6,7 @@ use std::sync::Arc;
 use botq_engine::{Fault, Now, Receptions, Shipment};
 use botq_protocol::admin::{BotSeen, DeleteQueue, EventType, QueueInfo};
 use botq_protocol::{Code, Refusal, SettingsPatch, Span, Time};
-use botq_store::catalog;
+use botq_store::{Chronicle, catalog};
 
 use super::QueueActor;
 
@@ -14,6 +14,7 @@ use super::QueueActor;
 const BOT_MEMORY: Span = Span::minutes(10);
 const BOTS_KEPT: usize = 20_000;
 const BOTS_SHOWN: usize = 100;
+const ERRORS_PER_ROW: usize = 256;
 
 impl QueueActor {
     pub(super) fn check_open(&self) -> Result<(), Refusal> {
@@ -25,6 +26,17 @@ impl QueueActor {
             return Err(Refusal::new(Code::UnknownQueue, message));
         }
         Ok(())
+    }
+
+    /// Right before a flush, so that errors share the commit of their changes.
+    #[inline]
+    pub(super) fn pass_on_to_logs(&mut self) {
+        self.signals.publish_totals(self.queue.totals());
+        for errors in self.queue.take_errors().chunks(ERRORS_PER_ROW) {
+            let entry = (&self.queue.profile().name, errors);
+            let write = Chronicle::ItemErrors.append_compact(&entry);
+            self.records().write(write);
+        }
     }
 
     pub fn note_bot(&mut self, bot: &Arc<str>, now: Now) {

@@ -24,7 +24,7 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
 
 fn row(alert: &Alert) -> Markup {
     let tone = match alert.kind {
-        AlertKind::MonitorCleared => Tone::Good,
+        AlertKind::MonitorCleared | AlertKind::ShippingResumed => Tone::Good,
         AlertKind::ItemFailures => Tone::Warning,
         _ => Tone::Bad,
     };

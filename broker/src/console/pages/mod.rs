@@ -13,6 +13,7 @@ mod grants;
 mod health;
 mod home;
 mod item;
+mod logs;
 mod monitor;
 mod nodes;
 mod queue;
@@ -88,6 +89,7 @@ pub const SECTIONS: &[Section] = &[
     section::<ListTokens>("Tokens", "key", "/tokens").under("Broker"),
     section::<ListAudit>("Audit trail", "trail", "/audit").under("Broker"),
     section::<GetCluster>("Cluster", "cluster", "/cluster").under("Broker"),
+    section::<ListLogs>("Logs and backups", "download", "/logs").under("Broker"),
     section::<GetStatus>("Health", "pulse", "/health").under("Broker"),
 ];
 
@@ -132,6 +134,7 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/tokens", page(tokens::show))
         .route("/console/audit", page(audit::show))
         .route("/console/cluster", page(cluster::show))
+        .route("/console/logs", page(logs::show))
         .route("/console/health", page(health::show))
         .route("/console/account", page(account::show))
         .route("/console/sign-in", get(entrance::sign_in))

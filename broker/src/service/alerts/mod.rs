@@ -50,6 +50,8 @@ impl Service {
             EventType::MonitorRaised => (AlertKind::MonitorRaised, "monitor"),
             EventType::MonitorCleared => (AlertKind::MonitorCleared, "monitor"),
             EventType::BrokerLowDisk => (AlertKind::LowDisk, "the"),
+            EventType::ShippingFailed => (AlertKind::ShippingFailed, "shipping of"),
+            EventType::ShippingResumed => (AlertKind::ShippingResumed, "shipping of"),
             EventType::ApprovalAsked => return self.ask_approvers(event, parcel),
             _ => return,
         };

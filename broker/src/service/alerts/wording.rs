@@ -28,6 +28,7 @@ pub fn link_to(event: &Event) -> String {
         (EventType::MonitorRaised | EventType::MonitorCleared, _) => {
             format!("/console/monitors/{subject}")
         }
+        (EventType::ShippingFailed | EventType::ShippingResumed, _) => "/console/logs".into(),
         (kind, _) if kind.is_about_run() => format!("/console/runs/{subject}"),
         (kind, Some(queue)) if kind.is_about_item() => format!("{queue}/items/{subject}"),
         (kind, Some(queue)) if kind != EventType::QueueDeleted => queue,
@@ -59,6 +60,8 @@ pub fn headline(alert: &Alert) -> String {
         AlertKind::MonitorCleared => "has cleared",
         AlertKind::ItemFailures => "has failed items",
         AlertKind::LowDisk => "is low on disk",
+        AlertKind::ShippingFailed => "keeps failing",
+        AlertKind::ShippingResumed => "has resumed",
     };
     format!("{} {news}", alert.place)
 }

@@ -1,6 +1,7 @@
 //! What is looked at once a second: free disk, digests that are due, and events to delete.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use botq_protocol::admin::{Event, EventType};
@@ -71,6 +72,7 @@ impl Service {
     /// Deletes some of the oldest events, if they are due. True if more may be.
     async fn trim_events(&self, Retention { span, count }: Retention) -> Result<bool, Refusal> {
         let (disk, read) = (self.store.disk(), self.last_event_read().await);
+        let read = read.min(self.logs.last_event_read.load(Ordering::Relaxed));
         let expired = tokio::task::spawn_blocking(move || {
             let (kept, now) = (Chronicle::Events.kept(&*disk)?, Time::now());
             let most = (read + 1).min(kept.start + TRIMMED_PER_STEP).max(kept.start);

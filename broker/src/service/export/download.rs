@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use botq_protocol::admin::{Download, DownloadPart, Event, FileFormat, ReadDownload};
+use botq_protocol::admin::{Download, DownloadPart, Event, FileFormat, ReadDownload, Role};
 use botq_protocol::{Code, Refusal, json, limits};
 use bytes::Bytes;
 use hashbrown::HashMap;
@@ -33,7 +33,7 @@ pub struct Downloads {
 }
 
 /// The writer's end.
-pub(super) struct Pipe {
+pub struct Pipe {
     download: String,
     pieces: mpsc::Sender<Result<Piece, Refusal>>,
     pub rows: u64,
@@ -42,8 +42,9 @@ pub(super) struct Pipe {
 
 /// The reader's end.
 struct Outlet {
-    /// The id of the one caller who may read it, and the queue that they must still see.
-    reader: (u64, String),
+    /// The id of the one caller who may read it, and the queue that they must still see. What is of no
+    /// queue is for admins.
+    reader: (u64, Option<String>),
     pieces: mpsc::Receiver<Result<Piece, Refusal>>,
     /// The latest part and its number.
     latest: Option<(u64, Result<Piece, Refusal>)>,
@@ -68,7 +69,7 @@ impl Downloads {
     }
 
     /// `finished` is stored once all of it is written.
-    pub(super) fn start(
+    pub(in crate::service) fn start(
         &self,
         caller: &Caller,
         plan: Plan,
@@ -82,12 +83,12 @@ impl Downloads {
         })?;
         let download = format!("{:032x}", rand::random::<u128>());
         let (pieces, receiver) = mpsc::channel(1);
-        let reader = (caller.id(), finished.queue.clone().unwrap_or_default());
+        let reader = (caller.id(), finished.queue.clone());
         let outlet = Outlet { reader, pieces: receiver, latest: None };
         self.outlets().insert(download.clone(), Arc::new(outlet.into()));
         let pipe = Pipe { download: download.clone(), pieces, rows: 0, _place: place };
         self.backlog.push((plan, finished, pipe));
-        Ok(Download { download, format })
+        Ok(Download { download, format, name: None })
     }
 
     /// Tells the reader how it ended, and stays a while for a resend of the last read.
@@ -111,7 +112,9 @@ impl Downloads {
     pub async fn read(&self, caller: &Caller, download: &str, part: u64) -> Result<Piece, Refusal> {
         let outlet = self.outlets().get(download).cloned().ok_or_else(gone)?;
         let mut outlet = outlet.lock().await;
-        if outlet.reader.0 != caller.id() || !caller.sees(&outlet.reader.1) {
+        let (reader, queue) = &outlet.reader;
+        let role = if queue.is_some() { Role::Viewer } else { Role::Admin };
+        if *reader != caller.id() || !caller.may(role, queue.as_deref()) {
             return Err(gone());
         }
         let next = match &outlet.latest {

@@ -14,7 +14,7 @@ use botq_protocol::{Code, Refusal, Time, limits};
 use botq_store::Chronicle;
 use botq_store::batches::StoredFile;
 pub use download::Downloads;
-use download::Pipe;
+pub(super) use download::Pipe;
 use items::Items;
 use output::Shape;
 
@@ -24,12 +24,13 @@ use super::lists::page_size;
 use super::{Call, Perform, Service};
 use crate::actors::{QueueHandle, commit};
 
-enum Plan {
+pub(super) enum Plan {
     Items(Items, Shape),
     /// An imported table, with its outcomes.
     Table(QueueHandle, Import, Shape),
     Rejects(QueueHandle, Import, Shape),
     File(StoredFile),
+    Log(super::logs::LogExport),
 }
 
 impl Service {
@@ -60,6 +61,7 @@ impl Service {
                 table::rejects(self, &queue, import, shape, pipe).await
             }
             Plan::File(file) => copy(file, pipe).await,
+            Plan::Log(log) => log.write(self, pipe).await,
         }
     }
 

@@ -19,6 +19,11 @@ pub fn format_of_path(path: impl AsRef<Path>) -> Option<FileFormat> {
     }
 }
 
+/// For a file that grows over time, where a [`Writer`] would repeat the header.
+pub fn append_csv_row(text: &mut Vec<u8>, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+    delimited::write_row(text, b',', cells).expect("memory takes any write");
+}
+
 /// Writes CSV, TSV or xlsx a row at a time, in flat memory. The output is whole only after
 /// [`finish`](Self::finish); after an error, throw it away.
 pub struct Writer<W: Write> {
