@@ -100,7 +100,7 @@ fn print_tables(scores: &[[Vec<Tally>; 2]]) {
 fn main() -> ExitCode {
     let (ranges, subjects_a_pattern) = match std::env::args().nth(1).as_deref() {
         None => (HELD_OUT, 100),
-        Some("tuning") => (TUNING, 30),
+        Some("tuning") => (TUNING, 100),
         Some(_) => {
             eprintln!("give no argument for the held-out set, or `tuning`");
             return ExitCode::FAILURE;
@@ -116,7 +116,8 @@ fn the_learned_monitor_keeps_its_score_on_the_tuning_set() {
     let summary = Summary::of(&scores[0][0], None);
     assert!(summary.outages > 150, "{} outages", summary.outages);
     // So small a sample strays by a few points from the whole set.
-    assert!(summary.caught >= 0.92, "caught {}", percent(&summary));
-    assert!(summary.false_a_month <= 0.4, "{} false alarms a month", summary.false_a_month);
+    assert!(summary.caught >= 0.95, "caught {}", percent(&summary));
+    assert!(summary.false_a_month <= 0.15, "{} false alarms a month", summary.false_a_month);
+    assert_eq!(summary.noisy_subjects, 0);
     assert_eq!(summary.on_idle_weekends, 0);
 }

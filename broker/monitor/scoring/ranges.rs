@@ -44,7 +44,7 @@ pub const TUNING: Ranges = Ranges {
 
 /// Wider, and with tails that the tuning set lacks. Not for tuning.
 pub const HELD_OUT: Ranges = Ranges {
-    first_seed: 2_000_000,
+    first_seed: 3_000_000,
     jitter: (2.0, 25.0),
     strays: 0.02,
     unevenness: (0.05, 0.35),

@@ -1,10 +1,10 @@
 //! Work that has moved. The weeks take a while to show a new schedule, so the last days are asked too.
 
 use crate::Mark;
-use crate::history::{DAY, HOUR, History, WEEK, WEEKS_COMPARED, Window};
+use crate::history::{DAY, HOUR, History, WEEK, Window};
 
 /// How far from its old time work is looked for.
-const REACH: usize = 6 * HOUR;
+pub const REACH: usize = 6 * HOUR;
 const LONGEST_SHIFT: usize = 13 * HOUR;
 
 impl History {
@@ -39,9 +39,8 @@ impl History {
     /// weekend would be like none of the last days.
     fn stretches(&self, window: &Window) -> Vec<Window> {
         let was_active = |&position: &usize| {
-            let earlier =
-                (1..=WEEKS_COMPARED).filter_map(|weeks| position.checked_sub(weeks * WEEK));
-            earlier.into_iter().any(|earlier| self.slots[earlier].is_active())
+            let earlier = self.lags(position).filter_map(|lag| position.checked_sub(lag));
+            earlier.filter_map(|earlier| self.slots.get(earlier)).any(|slot| slot.is_active())
         };
         let active: Vec<_> = window.clone().filter(was_active).collect();
         let around = |run: &[usize]| {

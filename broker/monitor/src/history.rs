@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub const HOUR: usize = 4;
 pub const DAY: usize = 24 * HOUR;
 pub const WEEK: usize = 7 * DAY;
-pub const WEEKS_COMPARED: usize = 5;
+const WEEKS_COMPARED: usize = 5;
 const SLOTS_KEPT: usize = (WEEKS_COMPARED + 1) * WEEK;
 
 /// The attempts that ended in some stretch of time.
@@ -41,6 +41,14 @@ pub type Window = Range<usize>;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub slots: Vec<Slot>,
+    moves: Vec<Move>,
+}
+
+/// From this position on, the whole schedule is so many slots later.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Move {
+    from: usize,
+    later: isize,
 }
 
 impl Activity {
@@ -91,11 +99,32 @@ impl History {
         let fortnight = self.last(2 * WEEK);
         if fortnight.len() == 2 * WEEK && !self.slots[fortnight.clone()].iter().any(Slot::is_usual)
         {
-            self.slots.drain(fortnight.start..fortnight.start + WEEK);
+            self.forget(fortnight.start..fortnight.start + WEEK);
         }
         if self.end() >= SLOTS_KEPT + DAY {
-            self.slots.drain(..DAY);
+            self.forget(0..DAY);
         }
+    }
+
+    fn forget(&mut self, window: Window) {
+        for Move { from, .. } in &mut self.moves {
+            *from -= from.saturating_sub(window.start).min(window.len());
+        }
+        self.moves.retain(|it| it.from > 0);
+        self.slots.drain(window);
+    }
+
+    pub fn note_move(&mut self, slots_ago: usize, later: isize) {
+        self.moves.push(Move { from: self.end().saturating_sub(slots_ago), later });
+    }
+
+    /// How far back the same point of the schedule lies in each of the earlier weeks.
+    pub fn lags(&self, position: usize) -> impl Iterator<Item = usize> {
+        (1..=WEEKS_COMPARED).map(move |weeks| {
+            let since = |it: &&Move| it.from <= position && position < it.from + weeks * WEEK;
+            let later = self.moves.iter().filter(since).map(|it| it.later).sum();
+            (weeks * WEEK).saturating_add_signed(later)
+        })
     }
 
     /// Excused slots stay so.
@@ -120,30 +149,33 @@ impl History {
     /// What was done at the same time in earlier weeks. A week that shows nothing only because it
     /// was excused or an outage has no say.
     pub fn earlier_weeks(&self, window: Window) -> impl Iterator<Item = Activity> {
-        (1..=WEEKS_COMPARED).filter_map(move |weeks| {
-            let lag = weeks * WEEK;
-            let end = window.end.checked_sub(lag)?.min(self.end());
-            let then = window.start.saturating_sub(lag).min(end)..end;
-            let done = self.usual_total(then.clone());
-            let is_whole = || then.len() == window.len() && self.is_usual(then);
-            (done.attempts > 0 || is_whole()).then_some(done)
-        })
+        // A move may lie between the two ends.
+        self.lags(window.start).zip(self.lags(window.end)).filter_map(
+            move |(start_lag, end_lag)| {
+                let (start, end) =
+                    (window.start.checked_sub(start_lag), window.end.checked_sub(end_lag)?);
+                let then = start.unwrap_or(0).min(end).min(self.end())..end.min(self.end());
+                let done = self.usual_total(then.clone());
+                let is_whole = || start.is_some() && end <= self.end() && self.is_usual(then);
+                (done.attempts > 0 || is_whole()).then_some(done)
+            },
+        )
     }
 
     /// The attempts of the middle one of the earlier weeks.
     pub fn weekly(&self, window: Window) -> Option<u64> {
-        median(self.earlier_weeks(window).map(|done| done.attempts as f64)).map(|done| done as u64)
+        // The model's commonest question, so it allocates nothing.
+        let mut weeks = [0; WEEKS_COMPARED];
+        let known = self.earlier_weeks(window).zip(&mut weeks);
+        let known = known.map(|(done, week)| *week = done.attempts).count();
+        weeks[..known].sort_unstable();
+        Some(weeks[known.checked_sub(1)? / 2])
     }
 }
 
 /// Of an even number, the lower of the two in the middle.
 pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
-    quantile(values, 0.5)
-}
-
-pub fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
     let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    let rank = (values.len() as f64 * share).ceil() as usize;
-    values.get(rank.saturating_sub(1)).copied()
+    values.sort_unstable_by(f64::total_cmp);
+    values.get(values.len().checked_sub(1)? / 2).copied()
 }

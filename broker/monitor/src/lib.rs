@@ -4,6 +4,7 @@
 //! earlier weeks. How far the two may differ is learned from how far they differed on ordinary days.
 //! It knows no clock: times are seconds since 1970 as the subject's own wall clock shows them.
 
+mod bursts;
 mod cause;
 mod habit;
 mod history;
@@ -13,6 +14,7 @@ mod quality;
 mod silence;
 mod spread;
 mod throughput;
+mod timetable;
 
 pub use cause::Cause;
 pub use history::{Activity, Mark};

@@ -35,6 +35,12 @@ impl Quality {
         let mut found = None;
         for window in starts.into_iter().map(|start| start..history.end()) {
             let seen = history.total(window.clone());
+            // The earlier weeks can only make it look better, and are dear to ask.
+            if self.failures.can_ignore(surprise(seen, overall.failure_share()), &SURPRISE)
+                && self.work_time.can_ignore(slowdown(seen, overall.mean_seconds()), &SLOWDOWN)
+            {
+                continue;
+            }
             let (usual_share, usual_seconds) = usual(history, &window, overall);
             let (surprise, slowdown) = (surprise(seen, usual_share), slowdown(seen, usual_seconds));
             self.failures.note(surprise);

@@ -4,8 +4,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::history::quantile;
-
 const DAYS_KEPT: usize = 35;
 
 /// The worst score of each of the last days that had one.
@@ -13,6 +11,9 @@ const DAYS_KEPT: usize = 35;
 pub struct Spread {
     days: VecDeque<f32>,
     today: Option<f32>,
+    /// The mean of the worst third of them. The worst tenth is left out, so that a few outages do not
+    /// move the limit.
+    poor: f64,
 }
 
 /// Turns a [`Spread`] into the score at which to raise.
@@ -31,17 +32,26 @@ impl Spread {
         self.today = Some(self.today.unwrap_or(0.0).max(score as f32));
     }
 
+    /// Whether a score of at most this would neither raise nor be today's worst.
+    pub fn can_ignore(&self, score: f64, limit: &Limit) -> bool {
+        score <= limit.least && self.today.is_some_and(|worst| score <= worst.into())
+    }
+
     pub fn end_day(&mut self) {
         self.days.extend(self.today.take());
         if self.days.len() > DAYS_KEPT {
             self.days.pop_front();
         }
+        let mut days: Vec<f64> = self.days.iter().map(|&score| score.into()).collect();
+        days.sort_unstable_by(|one, other| other.total_cmp(one));
+        let worst = days.len().div_ceil(10).min(days.len() / 2);
+        days.truncate(worst.max(days.len() / 3) + 1);
+        let poor = &days[worst..];
+        self.poor = poor.iter().sum::<f64>() / poor.len().max(1) as f64;
     }
 
-    /// A poor day is the one that a fifth are worse than, so a few outages do not move the limit.
     pub fn limit(&self, limit: &Limit) -> f64 {
-        let poor = quantile(self.days.iter().map(|&score| score.into()), 0.8).unwrap_or(0.0);
         let caution = limit.caution / self.days.len().max(1) as f64;
-        (limit.base + limit.margin * poor + caution).max(limit.least)
+        (limit.base + limit.margin * self.poor + caution).max(limit.least)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::cause::{Cause, Finding};
-use crate::history::{HOUR, History, Window};
+use crate::history::{HOUR, History, Slot, Window};
 use crate::spread::{Limit, Spread};
 
 /// The short one notices soon; over the long ones, uneven work evens out.
@@ -23,21 +23,41 @@ impl Throughput {
         let judge = |(span, spread): (usize, &mut Spread)| {
             let window = history.last(span);
             let attempts = history.total(window.clone()).attempts;
+            // Work that fills the window was not late for it, and did not end early.
+            let slack = if is_filled(history, &window) { slack.min(HOUR / 2) } else { slack };
             if attempts == 0 || slack >= span || !history.is_usual(window.clone()) {
                 return None;
             }
             let mut expected = history.weekly(window.clone())?;
+            let shortfall = |due: u64| ((due as f64 + CUSHION) / (attempts as f64 + CUSHION)).ln();
+            if spread.can_ignore(shortfall(expected), &SHORTFALL) {
+                return None;
+            }
+            if is_tail(history, &window) {
+                return None;
+            }
             if expected > attempts {
                 expected = least_expected(history, &window, slack)?;
             }
-            let shortfall = ((expected as f64 + CUSHION) / (attempts as f64 + CUSHION)).ln();
-            spread.note(shortfall);
+            let (shortfall, limit) = (shortfall(expected), spread.limit(&SHORTFALL));
+            spread.note(shortfall.min(limit));
             let cause = Cause::Throughput { slots: window.len(), attempts, expected };
-            (shortfall > SHORTFALL.least && shortfall > spread.limit(&SHORTFALL))
-                .then_some(Finding { cause, window })
+            (shortfall > limit).then_some(Finding { cause, window })
         };
         SPANS.into_iter().zip(&mut self.spreads).filter_map(judge).reduce(|first, _| first)
     }
+}
+
+fn is_filled(history: &History, window: &Window) -> bool {
+    let mut parts = history.slots[window.clone()].chunks(window.len().div_ceil(4));
+    parts.all(|part| part.iter().any(Slot::is_active))
+}
+
+/// Whether the window holds only the end of work that has stopped. If that was too soon, it is a silence.
+fn is_tail(history: &History, window: &Window) -> bool {
+    let has_work = |window: Window| history.total(window).attempts > 0;
+    has_work(window.start.saturating_sub(HOUR / 2)..window.start)
+        && !has_work(history.last(window.len() / 2))
 }
 
 /// The work may be early or late, and at each end of the window by itself.

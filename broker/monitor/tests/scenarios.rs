@@ -1,8 +1,10 @@
-//! The model's promises, each on an office that works from 9 to 17 on weekdays.
+//! The model's promises, on an office that works on weekdays and on a queue that is fed at random.
 
 use std::ops::Range;
 
 use botq_monitor::{Activity, Change, Mark, Model, SLOT_SECONDS};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
@@ -34,12 +36,46 @@ impl Office {
         let observe = |start: i64| {
             let is_open = start / DAY % 7 < 5 && hours.contains(&(start % DAY / HOUR));
             let (now, done) = (start + SLOT_SECONDS, if is_open { pace } else { NOTHING });
-            Some(match self.model.observe(now, done, self.holiday == Some(now / DAY))? {
-                Change::Raised(cause) => cause.to_string(),
-                change => format!("{change:?}"),
-            })
+            self.model.observe(now, done, self.holiday == Some(now / DAY)).map(tell)
         };
         slots.filter_map(observe).collect()
+    }
+}
+
+/// Half of the slots have a burst, by day and by night. The model is packed between any two calls.
+struct Feed {
+    packed: Vec<u8>,
+    now: i64,
+    dice: StdRng,
+}
+
+impl Feed {
+    fn settled() -> Self {
+        let dice = StdRng::seed_from_u64(2);
+        let mut feed = Self { packed: Model::new(0).to_bytes(), now: 0, dice };
+        assert_told(feed.work(42 * 24, 1.0), &[]);
+        feed
+    }
+
+    /// Does this share of the usual work, and tells what changed.
+    fn work(&mut self, hours: i64, share: f64) -> Vec<String> {
+        let mut model = Model::from_bytes(&self.packed).expect("it was packed here");
+        let observe = |_| {
+            self.now += SLOT_SECONDS;
+            let burst = 2_f64.powf(self.dice.random_range(9.0..12.0)) * share;
+            let attempts = if self.dice.random() { burst as u64 } else { 0 };
+            model.observe(self.now, Activity { attempts, ..NOTHING }, false).map(tell)
+        };
+        let told = (0..hours * HOUR / SLOT_SECONDS).filter_map(observe).collect();
+        self.packed = model.to_bytes();
+        told
+    }
+}
+
+fn tell(change: Change) -> String {
+    match change {
+        Change::Raised(cause) => cause.to_string(),
+        change => format!("{change:?}"),
     }
 }
 
@@ -89,16 +125,69 @@ fn an_outage_of_months_is_not_learned() {
 }
 
 #[test]
-fn new_hours_raise_twice_and_are_watched_from_then_on() {
+fn new_hours_raise_once_and_are_watched_from_then_on() {
     let mut office = Office::settled();
-    assert_told(
-        office.work(2, 12..20, USUAL),
-        &["no attempt", "Recovered", "no attempt", "Recovered"],
-    );
-    assert_told(office.work(7, 12..20, USUAL), &[]);
-    assert_told(office.work(1, 12..20, NOTHING), &["no attempt"]);
-    assert_told(office.work(39, 12..20, USUAL), &["Recovered"]);
+    assert_told(office.work(1, 12..20, USUAL), &["no attempt", "Recovered"]);
+    assert_told(office.work(2, 12..20, USUAL), &[]);
+    // No earlier week had work in the evening.
     assert_told(office.work(1, 12..17, USUAL), &["no attempt"]);
+    assert_told(office.work(45, 12..20, USUAL), &["Recovered"]);
+    assert_told(office.work(1, 12..20, NOTHING), &["no attempt"]);
+}
+
+#[test]
+fn shorter_hours_raise_twice() {
+    let mut office = Office::settled();
+    assert_told(office.work(2, 12..17, USUAL), &["no attempt", "Recovered"].repeat(2));
+    assert_told(office.work(40, 12..17, USUAL), &[]);
+}
+
+#[test]
+fn new_hours_on_some_weekdays_settle_too() {
+    let mut office = Office::settled();
+    for week in 0..10 {
+        let told = [office.work(2, 12..20, USUAL), office.work(5, 9..17, USUAL)].concat();
+        assert!(week < 4 || told.is_empty(), "week {week}: {told:?}");
+    }
+}
+
+#[test]
+fn work_that_is_missing_as_a_day_off_begins_waits_for_the_next_working_day() {
+    let mut office = Office::new();
+    assert_told(office.work(32, 16..24, USUAL), &[]);
+    // On Friday it stops an hour early, which is not certain until after midnight.
+    assert_told(office.work(1, 16..23, USUAL), &[]);
+    assert_told(office.work(1, 0..0, NOTHING), &[]);
+    // The last slot of Sunday ends on Monday.
+    assert_told(office.work(1, 0..0, NOTHING), &["no attempt has ended for 49h;"]);
+}
+
+#[test]
+fn a_trickle_does_not_end_a_silence() {
+    let (mut office, trickle) = (Office::settled(), Activity { attempts: 1, ..NOTHING });
+    assert_told(office.work(1, 9..17, NOTHING), &["no attempt"]);
+    assert_told(office.work(1, 9..17, trickle), &[]);
+    assert_told(office.work(1, 9..17, USUAL), &["Recovered"]);
+    assert_told(office.work(1, 9..17, NOTHING), &["no attempt"]);
+    assert_told(office.work(8, 9..17, trickle), &[]);
+    assert_told(office.work(42, 9..17, trickle), &["Recovered"]);
+}
+
+#[test]
+fn cuts_in_random_bursts_are_raised_once_and_cleared() {
+    for (share, reason) in [(0.0, "no attempt"), (0.2, "is usual"), (0.01, "is usual")] {
+        let mut feed = Feed::settled();
+        assert_told(feed.work(5, share), &[reason]);
+        assert_told(feed.work(72, share), &[]);
+        assert_told(feed.work(7 * 24, 1.0), &["Recovered"]);
+    }
+}
+
+#[test]
+fn smaller_bursts_that_last_are_accepted_and_watched() {
+    let mut feed = Feed::settled();
+    assert_told(feed.work(21 * 24, 0.1), &["is usual", "Accepted"]);
+    assert_told(feed.work(5, 0.01), &["is usual"]);
 }
 
 #[test]
