@@ -146,6 +146,8 @@ fn store_options(options: &Options, descriptors: Descriptors) -> StoreOptions {
 
 fn open_store(options: &Options, descriptors: Descriptors) -> anyhow::Result<Store> {
     let store = Store::open(&options.data, &store_options(options, descriptors));
+    let is_member = botq_cluster::has_log(&options.data);
+    let store = if is_member { store.map_err(botq_cluster::for_member) } else { store };
     store.with_context(|| format!("cannot open {}", options.data.display()))
 }
 

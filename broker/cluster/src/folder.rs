@@ -31,11 +31,19 @@ pub fn needs_replacing(problem: impl Display) -> Fault {
     ))
 }
 
+/// The store's own advice on damage, to restore or salvage, is not the best for a member.
+pub fn for_member(error: impl Into<OpenError>) -> OpenError {
+    match error.into() {
+        OpenError::Damaged(damage) => needs_replacing(damage).into(),
+        other => other,
+    }
+}
+
 /// Opens the log. Unless the folder is a member already, or is to join, it founds a cluster.
 pub fn enter(store: &Store, options: &NodeOptions) -> Result<Log, OpenError> {
     let (folder, is_member) = (log_folder(&options.data), read_standing(store)?.is_some());
     if is_member && !folder.try_exists()? {
-        return Err(log::damaged(Damage::missing(&folder)));
+        return Err(for_member(Damage::missing(&folder)));
     }
     if options.join && !is_member && replica::rows(&*store.disk()).next().is_some() {
         return Err(OpenError::Unfit(format!(
@@ -44,7 +52,7 @@ pub fn enter(store: &Store, options: &NodeOptions) -> Result<Log, OpenError> {
             options.data.display()
         )));
     }
-    let log = Log::open(&folder, options.log_bytes)?;
+    let log = Log::open(&folder, options.log_bytes).map_err(for_member)?;
     if !is_member && !options.join && log.is_blank() {
         // As if a first entry had been applied and purged: all who join then start from a snapshot,
         // which has the rows that were here before.
@@ -75,7 +83,7 @@ pub fn refuse_member(data: &Path, store: &Store) -> Result<(), OpenError> {
 /// Checks every byte of the log, if there is one.
 pub fn verify_log(data: &Path) -> Result<(), OpenError> {
     if has_log(data) {
-        log::Contents::check(&log_folder(data)).map_err(log::damaged)?;
+        log::Contents::check(&log_folder(data)).map_err(for_member)?;
     }
     Ok(())
 }
@@ -85,7 +93,7 @@ pub fn verify_log(data: &Path) -> Result<(), OpenError> {
 pub fn detach(data: &Path) -> Result<Contents, OpenError> {
     let (store, folder) = (Store::open_existing(data)?, log_folder(data));
     if let Some(mut standing) = read_standing(&store)? {
-        let (log, _) = log::Contents::check(&folder).map_err(log::damaged)?;
+        let (log, _) = log::Contents::check(&folder).map_err(for_member)?;
         if log.state.purged.next_index() > standing.last_log_id.next_index() {
             return Err(needs_replacing("the store is older than the start of the log").into());
         }

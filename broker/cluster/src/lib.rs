@@ -17,7 +17,7 @@ mod types;
 mod upkeep;
 
 pub use cluster::Cluster;
-pub use folder::{detach, has_log, refuse_member, verify_log};
+pub use folder::{detach, for_member, has_log, refuse_member, verify_log};
 pub use members::peer_name;
 pub use node::{Node, NodeOptions};
 pub use status::{About, Leader, Member, Report, Status};

@@ -15,7 +15,7 @@ use crate::Cluster;
 use crate::cluster::{leading_as, since_majority};
 use crate::members::best_successor;
 use crate::node::LONGEST_TIMEOUT_MILLIS;
-use crate::types::{Command, LeaderId, Rows, SharedFiles, lock};
+use crate::types::{Command, LeaderId, Metrics, Rows, SharedFiles, lock};
 
 /// Followers elect nobody else for longer than this. The rest allows for clocks that drift.
 const LEASE: Duration = Duration::from_millis(LONGEST_TIMEOUT_MILLIS * 9 / 10);
@@ -46,7 +46,7 @@ impl Term {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.lease.lost.is_cancelled()
+        self.store.committer().fault().is_some()
     }
 }
 
@@ -123,7 +123,7 @@ impl Cluster {
         let led_by = &self.0.network.replica.led_by;
         loop {
             let has_majority = |now: &_| since_majority(now).is_some_and(|since| since < LEASE);
-            if let Some(leader) = self.look(|now| leading_as(now).filter(|_| has_majority(now))) {
+            if let Some(leader) = self.look(|now| serving_as(now).filter(|_| has_majority(now))) {
                 led_by.send_replace(Some(leader));
                 tokio::select! {
                     Some(()) = self.replicate(leader, Vec::new()) => return leader,
@@ -200,7 +200,7 @@ impl Cluster {
         loop {
             let now = Instant::now();
             let (leading, since) =
-                self.look(|metrics| (leading_as(metrics), since_majority(metrics)));
+                self.look(|metrics| (serving_as(metrics), since_majority(metrics)));
             answered = answered.max(since.and_then(|since| now.checked_sub(since)));
             if self.0.failure.borrow().is_some() {
                 return "the node has failed";
@@ -250,10 +250,17 @@ impl Cluster {
     async fn transfer(&self, successor: u64) {
         if self.0.raft.trigger().transfer_leader(successor).await.is_ok() {
             let waiting = self.0.raft.wait(Some(TIME_TO_HAND_OVER));
-            let has_left = |now: &crate::types::Metrics| {
+            let has_left = |now: &Metrics| {
                 now.current_leader.is_some_and(|leader| leader != now.id)
             };
             _ = waiting.metrics(has_left, "handing over").await;
         }
     }
+}
+
+/// A leader that is on its way out only finishes the change of members. Raft then hands over by
+/// itself, which would cut a lease short.
+fn serving_as(now: &Metrics) -> Option<LeaderId> {
+    let voters = now.membership_config.get_joint_config().last()?;
+    leading_as(now).filter(|_| voters.contains(&now.id))
 }

@@ -96,7 +96,10 @@ pub fn run(
     let node = Node::start(store, node_options)?;
     let cluster = node.cluster();
     // A node on its own is about to lead, and starts as a single node does.
-    let mut ready = if cluster.is_alone() { Some(ready) } else { announce(options, ready) };
+    let mut ready = Some(ready);
+    if let Some(ready) = ready.take_if(|_| !cluster.is_alone()) {
+        announce(options, ready);
+    }
     while !stop.is_cancelled() {
         let closing = stop.child_token();
         let door = Door::new(descriptors, Tls::open(options, Time::now())?);
@@ -144,8 +147,7 @@ async fn follow<T>(
     Ok(outcome)
 }
 
-/// Gives nothing back to announce later.
-fn announce(options: &Options, ready: oneshot::Sender<Ready>) -> Option<oneshot::Sender<Ready>> {
+fn announce(options: &Options, ready: oneshot::Sender<Ready>) {
     let token = |name| read_token(&options.data.join(name)).unwrap_or_default();
     // If nobody listens, the stop has been asked for too.
     _ = ready.send(Ready {
@@ -156,7 +158,6 @@ fn announce(options: &Options, ready: oneshot::Sender<Ready>) -> Option<oneshot:
         tokens: OwnerTokens { admin: token(ADMIN_TOKEN_FILE), bot: token(BOT_TOKEN_FILE) },
         first_user_link: None,
     });
-    None
 }
 
 fn bind(address: SocketAddr) -> Result<std::net::TcpListener> {

@@ -15,7 +15,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use botq_store::{Damage, OpenError};
+use botq_store::OpenError;
 pub use contents::Contents;
 use contents::State;
 use files::Files;
@@ -67,7 +67,7 @@ impl Log {
         if !folder.try_exists()? {
             Files::create(folder)?;
         }
-        let (contents, whole) = Contents::check(folder).map_err(damaged)?;
+        let (contents, whole) = Contents::check(folder)?;
         let end = contents.end();
         let last = contents.read(end.saturating_sub(1)..end)?.pop().map(|entry| entry.log_id);
         let mut known = Known {
@@ -110,14 +110,6 @@ impl Log {
         let fits = known.spans.iter().find(|(_, span)| end - span.start <= bytes);
         let next = known.last.next_index();
         fits.map_or(next, |(&index, _)| index).max(next.saturating_sub(entries))
-    }
-}
-
-/// The store's own advice, to restore or salvage, is not the best for a member.
-pub fn damaged(damage: Damage) -> OpenError {
-    match damage.into() {
-        OpenError::Damaged(damage) => crate::folder::needs_replacing(damage).into(),
-        other => other,
     }
 }
 

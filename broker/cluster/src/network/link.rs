@@ -79,11 +79,20 @@ impl Link {
         let dialing = self.network.dial(&self.address, Some(self.id), Some((vote, snapshot.meta)));
         let ((mut reader, mut writer), _) = dialing.await?;
         tracing::info!("sending a snapshot to {}", self.address);
-        let mut parts = self.network.replica.parts(rows);
-        while let Some(part) = parts.recv().await {
-            writer.write_large(&part, part.size(), SNAPSHOT_PATIENCE).await?;
+        let sending = async {
+            let mut parts = self.network.replica.parts(rows);
+            while let Some(part) = parts.recv().await {
+                writer.write_large(&part, part.size(), SNAPSHOT_PATIENCE).await?;
+            }
+            reader.read::<Installed>(4 * SNAPSHOT_PATIENCE).await?.map_err(io::Error::other)
+        };
+        let sent = sending.await;
+        if let Err(why) = &sent {
+            tracing::warn!("{} has not taken the snapshot: {why}", self.address);
+            // Each try reads the store from its start, and the cause may be a full disk.
+            tokio::time::sleep(PATIENCE).await;
         }
-        reader.read::<Installed>(4 * SNAPSHOT_PATIENCE).await?.map_err(io::Error::other)
+        sent
     }
 }
 
