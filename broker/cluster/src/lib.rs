@@ -5,6 +5,7 @@
 
 mod cluster;
 mod folder;
+mod lease;
 mod log;
 mod machine;
 mod members;
@@ -18,10 +19,11 @@ mod upkeep;
 
 pub use cluster::Cluster;
 pub use folder::{detach, for_member, has_log, refuse_member, verify_log};
+pub use lease::Lease;
 pub use members::peer_name;
 pub use node::{Node, NodeOptions};
 pub use status::{About, Leader, Member, Report, Status};
-pub use term::{Lease, Term};
+pub use term::Term;
 pub use types::SharedFiles;
 
 /// The parts that openraft's suite for storage tests.

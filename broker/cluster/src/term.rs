@@ -1,7 +1,7 @@
 //! A stretch of time in which this node's actors may decide and answer.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use botq_engine::Fault;
@@ -11,11 +11,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::Cluster;
 use crate::cluster::{leading_as, since_majority};
 use crate::members::best_successor;
 use crate::node::LONGEST_TIMEOUT_MILLIS;
 use crate::types::{Command, LeaderId, Metrics, Rows, SharedFiles, lock};
+use crate::{Cluster, Lease};
 
 /// Followers elect nobody else for longer than this. The rest allows for clocks that drift.
 const LEASE: Duration = Duration::from_millis(LONGEST_TIMEOUT_MILLIS * 9 / 10);
@@ -23,6 +23,8 @@ const LEASE: Duration = Duration::from_millis(LONGEST_TIMEOUT_MILLIS * 9 / 10);
 const GIVE_UP: Duration = Duration::from_secs(2);
 /// For a commit while a majority answers heartbeats, but takes no entries.
 const TIME_TO_COMMIT: Duration = Duration::from_secs(30);
+/// A leader whose store takes this long over a commit hands over, well before that is a storage fault.
+const TIME_TO_APPLY: Duration = Duration::from_secs(5);
 const TIME_TO_HAND_OVER: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(50);
 const SHORT_TICK: Duration = Duration::from_millis(5);
@@ -47,38 +49,6 @@ impl Term {
 
     pub fn is_lost(&self) -> bool {
         self.store.committer().fault().is_some()
-    }
-}
-
-/// The time until which no other node can have become the leader.
-pub struct Lease {
-    began: Instant,
-    until_micros: AtomicU64,
-    lost: CancellationToken,
-}
-
-impl Lease {
-    /// It reads the clock, so it is right at once in a process that was suspended.
-    pub fn holds(&self) -> bool {
-        self.began.elapsed() < Duration::from_micros(self.until_micros.load(Ordering::Acquire))
-    }
-
-    /// Waits until the lease holds, or never will again.
-    pub async fn confirm(&self) -> Result<(), Fault> {
-        while !self.holds() {
-            self.lost.run_until_cancelled(sleep(TICK)).await.ok_or_else(Fault::deposed)?;
-        }
-        Ok(())
-    }
-
-    fn extend(&self, until: Instant) {
-        let micros = until.saturating_duration_since(self.began).as_micros() as u64;
-        self.until_micros.fetch_max(micros, Ordering::Release);
-    }
-
-    fn end(&self) {
-        self.until_micros.store(0, Ordering::Release);
-        self.lost.cancel();
     }
 }
 
@@ -156,8 +126,7 @@ impl Cluster {
         };
         // This thread must never be the one to drop the store, which waits for commits that need it.
         let (committer, spare) = (store.committer().clone(), store.spare_elsewhere());
-        let lost = CancellationToken::new();
-        let lease = Arc::new(Lease { began: Instant::now(), until_micros: 0.into(), lost });
+        let lease = Arc::new(Lease::new());
         let released = CancellationToken::new();
         let _release = released.clone().drop_guard();
         tracing::info!("leading the cluster in term {}", leader.term);
@@ -180,6 +149,10 @@ impl Cluster {
             biased;
             why = holding => why,
             _ = replicating => "a commit did not reach a majority",
+            successor = self.stall() => {
+                *lock(&self.0.successor) = Some(successor);
+                "its disk is too slow"
+            }
             () = released.cancelled() => "it was asked to",
         };
         tracing::info!("no longer leading: {why}");
@@ -212,6 +185,19 @@ impl Cluster {
                 return "the store has failed";
             }
             sleep(TICK).await;
+        }
+    }
+
+    /// Gives a successor once this node's store has stopped taking what a majority has committed.
+    async fn stall(&self) -> u64 {
+        loop {
+            let committed = self.look(|now| now.local_committed);
+            sleep(TIME_TO_APPLY).await;
+            let is_stuck = |now: &Metrics| now.last_applied < committed;
+            if let Some(successor) = self.look(|now| best_successor(now).filter(|_| is_stuck(now)))
+            {
+                return successor;
+            }
         }
     }
 
@@ -250,9 +236,8 @@ impl Cluster {
     async fn transfer(&self, successor: u64) {
         if self.0.raft.trigger().transfer_leader(successor).await.is_ok() {
             let waiting = self.0.raft.wait(Some(TIME_TO_HAND_OVER));
-            let has_left = |now: &Metrics| {
-                now.current_leader.is_some_and(|leader| leader != now.id)
-            };
+            let has_left =
+                |now: &Metrics| now.current_leader.is_some_and(|leader| leader != now.id);
             _ = waiting.metrics(has_left, "handing over").await;
         }
     }

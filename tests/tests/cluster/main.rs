@@ -6,6 +6,7 @@ mod cluster;
 mod damage;
 mod doors;
 mod faults;
+mod folders;
 mod handing_on;
 mod members;
 #[path = "../system/mount.rs"]

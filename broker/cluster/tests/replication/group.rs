@@ -185,7 +185,8 @@ pub fn has(store: &Store, name: &str) -> bool {
 }
 
 pub fn run<T>(future: impl Future<Output = T>) -> T {
-    let runtime: Runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime: Runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async { tokio::time::timeout(PATIENCE, future).await }).unwrap()
 }
 
