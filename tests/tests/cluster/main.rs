@@ -5,6 +5,7 @@
 mod cluster;
 mod damage;
 mod doors;
+mod failing_disk;
 mod faults;
 mod folders;
 mod handing_on;

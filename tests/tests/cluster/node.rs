@@ -15,13 +15,14 @@ pub struct Node {
     pub host: Host,
     pub data: PathBuf,
     pub home: Home,
+    pub variables: Vec<(&'static str, PathBuf)>,
 }
 
 impl Node {
     pub fn new(host: Host) -> Self {
         let home = Home::default();
         home.write("secret", SECRET);
-        Self { runs: Vec::new(), host, data: home.path().join("data"), home }
+        Self { runs: Vec::new(), host, data: home.path().join("data"), home, variables: Vec::new() }
     }
 
     pub fn peer(&self) -> String {
@@ -41,7 +42,7 @@ impl Node {
         self.kill();
         let [listen, http] = [7433, 7434].map(|port| format!("{}:{port}", self.host.address));
         let mut command = self.home.command(["serve", "--listen", &listen, "--http", &http]);
-        command.args(more).arg("--data").arg(&self.data);
+        command.args(more).arg("--data").arg(&self.data).envs(self.variables.clone());
         self.runs.push(self.host.within(|| Process::spawn(&mut command)));
         match self.process().first_line().await {
             Some(_) => Ok(()),
