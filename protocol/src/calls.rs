@@ -22,6 +22,7 @@ crate::archived! {
 
     #[derive(Default)]
     pub struct NewItem {
+        #[rkyv(with = crate::item_data::ItemData)]
         pub data: Bytes,
         pub key: Option<String>,
         pub tags: Vec<String>,
@@ -84,6 +85,7 @@ crate::archived! {
     pub struct LockedItem {
         pub id: u64,
         pub token: Token,
+        #[rkyv(with = crate::item_data::ItemData)]
         pub data: Bytes,
         pub key: Option<String>,
         pub tags: Vec<String>,
@@ -309,13 +311,19 @@ impl Lock {
 
 impl LockedItem {
     /// No less than the bytes that it takes in a frame.
+    #[inline]
     pub fn size(&self) -> usize {
-        let headers = self.headers.iter().flat_map(|(name, value)| [name, value]);
-        let reason = self.last_failure.iter().map(|failure| &failure.reason);
-        let texts =
-            self.key.iter().chain(&self.tags).chain(headers).chain(&self.status).chain(reason);
-        let context = self.context.as_ref().map_or(0, |context| context.size());
-        168 + context + self.data.len() + texts.map(|text| text.len() + 16).sum::<usize>()
+        let text = |text: &String| text.len() + 16;
+        let reason = self.last_failure.as_ref().map(|failure| &failure.reason);
+        168 + self.data.len()
+            + [self.key.as_ref(), self.status.as_ref(), reason]
+                .into_iter()
+                .flatten()
+                .map(text)
+                .sum::<usize>()
+            + self.tags.iter().map(text).sum::<usize>()
+            + self.headers.iter().map(|(name, value)| text(name) + text(value)).sum::<usize>()
+            + self.context.as_ref().map_or(0, |context| context.size())
     }
 }
 

@@ -1,14 +1,15 @@
 //! A frame is a plain little-endian header, then one rkyv archive.
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
+use rkyv::api::high::{HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
-use rkyv::rancor::Failure;
+use rkyv::rancor::{Failure, Strategy};
 use rkyv::ser::allocator::ArenaHandle;
 use rkyv::ser::{Positional, Writer};
 use rkyv::util::AlignedVec;
 use tokio_util::codec::Decoder;
 
+use crate::item_data::Source;
 use crate::{Code, Refusal, limits};
 
 pub const VERSION: u16 = 1;
@@ -144,18 +145,22 @@ where
     Ok(())
 }
 
-pub(crate) fn read_archive<T>(archive: &[u8]) -> Result<T, Refusal>
+pub(crate) fn read_archive<T>(archive: &Bytes) -> Result<T, Refusal>
 where
     T: rkyv::Archive,
     T::Archived: for<'a> CheckBytes<HighValidator<'a, Failure>>
-        + rkyv::Deserialize<T, HighDeserializer<Failure>>,
+        + for<'a> rkyv::Deserialize<T, Strategy<Source<'a>, Failure>>,
 {
+    let read = |archive: &Bytes| {
+        let archived = rkyv::access::<T::Archived, Failure>(archive)?;
+        rkyv::api::deserialize_using(archived, &mut Source(archive))
+    };
     let message = if archive.as_ptr().addr().is_multiple_of(ALIGNMENT) {
-        rkyv::from_bytes(archive)
+        read(archive)
     } else {
         let mut aligned = AlignedVec::<ALIGNMENT>::with_capacity(archive.len());
         aligned.extend_from_slice(archive);
-        rkyv::from_bytes(&aligned)
+        read(&Bytes::from_owner(aligned))
     };
     message.map_err(|Failure| {
         Refusal::new(Code::Malformed, "the frame does not hold a valid archive for its opcode")

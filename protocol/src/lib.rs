@@ -8,6 +8,7 @@ mod calls;
 mod flow;
 mod frame;
 mod item;
+mod item_data;
 pub mod json;
 mod label;
 pub mod limits;

@@ -58,15 +58,17 @@ impl Refusal {
     }
 
     /// Refuses `actual` if it is above `limit`, naming both.
+    #[inline]
     pub fn check_limit<T>(what: &str, actual: T, limit: T) -> Result<(), Self>
     where
         T: PartialOrd + std::fmt::Display,
     {
-        if actual <= limit {
-            return Ok(());
-        }
-        let message = format!("{what} is {actual}, above the limit of {limit}");
-        Err(Self::new(Code::LimitExceeded, message))
+        if actual <= limit { Ok(()) } else { Err(Self::above_limit(what, actual, limit)) }
+    }
+
+    #[cold]
+    fn above_limit<T: std::fmt::Display>(what: &str, actual: T, limit: T) -> Self {
+        Self::new(Code::LimitExceeded, format!("{what} is {actual}, above the limit of {limit}"))
     }
 
     /// Says where the trouble is, as in `item 3: ...`.

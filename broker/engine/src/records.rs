@@ -15,10 +15,12 @@ use crate::{
 pub const PAGE_ITEMS: usize = 256;
 
 /// Ids start at 1. The id 0, which only a client can name, falls on a page that never exists.
+#[inline]
 pub fn page_of(id: u64) -> u64 {
     id.wrapping_sub(1) / PAGE_ITEMS as u64
 }
 
+#[inline]
 pub fn slot_of(id: u64) -> usize {
     (id.wrapping_sub(1) % PAGE_ITEMS as u64) as usize
 }
@@ -116,12 +118,19 @@ pub trait Records {
     /// Deletes a bounded number of the keyed answers from before `day`. True once none are left.
     fn forget_keyed_answers(&mut self, day: u32) -> Result<bool, Fault>;
 
+    #[inline]
     fn item(&mut self, id: u64) -> Result<Option<&Item>, Fault> {
         Ok(self.page(page_of(id))?.get(slot_of(id)).and_then(Option::as_ref))
     }
 
     /// An item that an index lists, so its absence is damage.
+    #[inline]
     fn indexed_item(&mut self, id: u64) -> Result<&Item, Fault> {
-        self.item(id)?.ok_or_else(|| Fault(format!("item {id} is missing from its page")))
+        self.item(id)?.ok_or_else(|| missing(id))
     }
+}
+
+#[cold]
+fn missing(id: u64) -> Fault {
+    Fault(format!("item {id} is missing from its page"))
 }

@@ -20,11 +20,14 @@ type Charged = (Locked, Option<Charge>);
 struct Locking<'a> {
     caller: &'a Caller,
     pulse: &'a Pulse,
+    first: QueueHandle,
+    others: Vec<QueueHandle>,
     ask: Arc<Ask>,
     stop: Option<CancellationToken>,
 }
 
 impl Service {
+    /// The rarer ways are boxed, since every call's future is as large as the largest way.
     pub async fn lock(
         &self,
         caller: &Caller,
@@ -32,53 +35,65 @@ impl Service {
         lock: Lock,
     ) -> Result<Charged, Refusal> {
         envelope.check_age()?;
-        let Envelope { request, age, stop_waiting: stop, charge } = envelope;
-        let _charge = charge.filter(|_| lock.wait == Span::ZERO);
         let what = "the number of queues in one lock";
         Refusal::check_limit(what, lock.queues.len(), limits::QUEUES_PER_LOCK)?;
+        if lock.wait > Span::ZERO {
+            return Box::pin(self.lock_or_wait(caller, envelope, &lock)).await;
+        }
+        let locking = self.prepare_lock(caller, &envelope, &lock).await?;
+        locking.run(Span::ZERO, envelope.age.is_some()).await
+    }
+
+    async fn prepare_lock<'a>(
+        &self,
+        caller: &'a Caller,
+        envelope: &Envelope,
+        lock: &Lock,
+    ) -> Result<Locking<'a>, Refusal> {
         let find = |name: &String| self.queue_for(caller, ("lock", Role::Bot), name);
         let no_queue = || Refusal::invalid("name at least one queue to lock from");
         let (first, others) = lock.queues.split_first().ok_or_else(no_queue)?;
+        let (first, labels) = (find(first)?, caller.labels()?);
+        let others = others.iter().map(find).collect::<Result<_, _>>()?;
+        // Only now, or a bot that is locked out would still seem to be at work.
+        let pulse = self.hear(caller)?;
+        let mut ask = Ask::new(envelope.request, caller.bot.clone(), lock)?.with_labels(&labels);
+        ask.permit = Some(self.permit_for(caller, pulse, lock).await?);
+        let stop = envelope.stop_waiting.clone();
+        Ok(Locking { caller, pulse, first, others, ask: Arc::new(ask), stop })
+    }
+
+    async fn lock_or_wait(
+        &self,
+        caller: &Caller,
+        mut envelope: Envelope,
+        lock: &Lock,
+    ) -> Result<Charged, Refusal> {
+        envelope.charge = None;
         let started = Instant::now();
-        let (mut wait, mut is_resend) = (lock.wait, age.is_some());
+        let (mut wait, mut is_resend) = (lock.wait, envelope.age.is_some());
         let answer = loop {
-            let changes = (wait > Span::ZERO).then(|| caller.changes());
-            let (first, labels) = (find(first)?, caller.labels()?);
-            let mut others = others.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-            // Only now, or a bot that is locked out would still seem to be at work.
-            let pulse = self.hear(caller)?;
-            let mut ask = Ask::new(request, caller.bot.clone(), &lock)?.with_labels(&labels);
-            ask.permit = Some(self.permit_for(caller, pulse, &lock).await?);
-            let _wait = (wait > Span::ZERO).then(|| pulse.begin_wait());
-            let locking = Locking { caller, pulse, ask: Arc::new(ask), stop: stop.clone() };
-            let answer = async {
-                if others.is_empty() {
-                    return locking.on_one(&first, wait).await;
-                }
-                others.insert(0, first);
-                Box::pin(locking.on_several(others, wait, is_resend)).await
-            };
-            let Some(changes) = changes else { break answer.await? };
-            let is_outdated = || {
-                caller.labels().as_ref() != Ok(&labels)
-                    || lock.queues.iter().any(|name| find(name).is_err())
-            };
+            let (changes, labels) = (caller.changes(), caller.labels());
+            let locking = self.prepare_lock(caller, &envelope, lock).await?;
+            let _wait = locking.pulse.begin_wait();
+            let is_barred =
+                |name: &String| self.queue_for(caller, ("lock", Role::Bot), name).is_err();
+            let is_outdated = || caller.labels() != labels || lock.queues.iter().any(is_barred);
             // With other rights it starts again, and is refused if they no longer do.
             tokio::select! {
                 biased;
                 () = changes.until(|| is_outdated().then_some(())) => {}
-                answer = answer => break answer?,
+                answer = locking.run(wait, is_resend) => break answer?,
             }
             let waited = Span::from(started.elapsed());
             (wait, is_resend) = (Span(lock.wait.0.saturating_sub(waited.0)), true);
         };
-        // The stop cut the wait short; the client goes on with it once the broker is back.
-        let has_waited_in_vain = answer.0.reason.is_some() && lock.wait > Span::ZERO;
-        if has_waited_in_vain && self.stop.is_cancelled() {
-            return Err(stopping());
-        }
-        // Work may have come to another leader meanwhile.
-        if has_waited_in_vain {
+        if answer.0.reason.is_some() {
+            // The stop cut the wait short; the client goes on with it once the broker is back.
+            if self.stop.is_cancelled() {
+                return Err(stopping());
+            }
+            // Work may have come to another leader meanwhile.
             self.confirm_lead().await?;
         }
         Ok(answer)
@@ -86,6 +101,13 @@ impl Service {
 }
 
 impl Locking<'_> {
+    async fn run(&self, wait: Span, is_resend: bool) -> Result<Charged, Refusal> {
+        match self.others.is_empty() {
+            true => self.on_one(&self.first, wait).await,
+            false => Box::pin(self.on_several(wait, is_resend)).await,
+        }
+    }
+
     async fn on_one(&self, queue: &QueueHandle, mut wait: Span) -> Result<Charged, Refusal> {
         let room = &self.caller.room;
         self.pulse.note_queue(queue.number());
@@ -93,7 +115,7 @@ impl Locking<'_> {
         loop {
             match queue.lock(self.ask.clone(), room.clone(), wait, self.stop.as_ref()).await? {
                 Grant::Answered(locked, charge) => return Ok((locked, charge)),
-                Grant::NoRoom => room.available_for_any().await,
+                Grant::NoRoom => Box::pin(room.available_for_any()).await,
             }
             wait = deadline
                 .map_or(Span::ZERO, |deadline| deadline.duration_since(Instant::now()).into());
@@ -101,12 +123,8 @@ impl Locking<'_> {
     }
 
     /// Asks one queue at a time, so that no two hand out items for the same request.
-    async fn on_several(
-        &self,
-        mut queues: Vec<QueueHandle>,
-        wait: Span,
-        is_resend: bool,
-    ) -> Result<Charged, Refusal> {
+    async fn on_several(&self, wait: Span, is_resend: bool) -> Result<Charged, Refusal> {
+        let mut queues = Vec::from_iter([&self.first].into_iter().chain(&self.others).cloned());
         let deadline = Instant::now() + wait.into();
         let stop = self.stop.clone().unwrap_or_default();
         loop {

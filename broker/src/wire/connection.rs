@@ -13,8 +13,8 @@ use botq_client::tls::poll_read_frames;
 use botq_protocol::{Code, Frame, FrameCodec, Header, Message, Refusal, Reply, Request, limits};
 use botq_store::{Budget, Charge};
 use bytes::{Buf, BytesMut};
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use hashbrown::HashMap;
 use tokio::io::AsyncWrite;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -55,8 +55,8 @@ pub async fn run(
     let mut connection = Connection {
         socket,
         session,
-        start_call: |number, envelope, request| async move {
-            (number, session.answer(envelope, request).await)
+        start_call: |number, envelope, request| {
+            session.answer(envelope, request).map(move |answer| (number, answer))
         },
         calls: FuturesUnordered::new(),
         waiting: HashMap::new(),

@@ -2,7 +2,6 @@
 
 use botq_engine::Fault;
 use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
 
 use crate::{Budget, Charge, Page};
 
@@ -10,6 +9,8 @@ use crate::{Budget, Charge, Page};
 const FEWEST_PAGES: usize = 8;
 
 pub(crate) struct PageCache {
+    /// The page used last, apart from the others: a call on many items asks for it again and again.
+    open: Option<(u64, Box<Cached>)>,
     pages: HashMap<u64, Box<Cached>>,
     budget: Budget,
     uses: u64,
@@ -33,15 +34,16 @@ impl Cached {
 
 impl PageCache {
     pub fn new(budget: Budget) -> Self {
-        Self { pages: HashMap::new(), budget, uses: 0, next_eviction_at: FEWEST_PAGES }
+        Self { open: None, pages: HashMap::new(), budget, uses: 0, next_eviction_at: FEWEST_PAGES }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pages.is_empty()
+        self.open.is_none() && self.pages.is_empty()
     }
 
     pub fn peek(&self, number: u64) -> Option<&Page> {
-        self.pages.get(&number).map(|cached| &cached.page)
+        let open = self.open.as_ref().filter(|(open, _)| *open == number).map(|(_, cached)| cached);
+        open.or_else(|| self.pages.get(&number)).map(|cached| &cached.page)
     }
 
     #[inline]
@@ -51,20 +53,41 @@ impl PageCache {
         durable: u64,
         load: impl FnOnce() -> Result<Page, Fault>,
     ) -> Result<&mut Cached, Fault> {
-        if self.pages.len() > self.next_eviction_at && self.budget.left() == 0 {
-            self.evict_older_half(durable);
+        if self.open.as_ref().is_none_or(|(open, _)| *open != number) {
+            self.turn_to(number, durable, load)?;
         }
-        let cached = match self.pages.entry(number) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
+        Ok(&mut self.open.as_mut().expect("the page has just been opened").1)
+    }
+
+    #[inline(never)]
+    fn turn_to(
+        &mut self,
+        number: u64,
+        durable: u64,
+        load: impl FnOnce() -> Result<Page, Fault>,
+    ) -> Result<(), Fault> {
+        self.close();
+        let mut cached = match self.pages.remove(&number) {
+            Some(cached) => cached,
+            None => {
                 let page = load()?;
                 let charge = self.budget.charge(page.size());
-                entry.insert(Box::new(Cached { page, flush: 0, last_use: 0, charge }))
+                Box::new(Cached { page, flush: 0, last_use: 0, charge })
             }
         };
+        if self.pages.len() >= self.next_eviction_at && self.budget.left() == 0 {
+            self.evict_older_half(durable);
+        }
         self.uses += 1;
         cached.last_use = self.uses;
-        Ok(cached)
+        self.open = Some((number, cached));
+        Ok(())
+    }
+
+    fn close(&mut self) {
+        if let Some((number, cached)) = self.open.take() {
+            self.pages.insert(number, cached);
+        }
     }
 
     #[cold]
@@ -77,12 +100,14 @@ impl PageCache {
 
     /// Drops a page that nobody is likely to read soon.
     pub fn evict(&mut self, number: u64, durable: u64) {
+        self.close();
         if self.pages.get(&number).is_some_and(|cached| cached.flush <= durable) {
             self.pages.remove(&number);
         }
     }
 
     pub fn evict_all(&mut self, durable: u64) {
+        self.close();
         self.pages.retain(|_, cached| cached.flush > durable);
         self.pages.shrink_to_fit();
         self.next_eviction_at = FEWEST_PAGES;

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use botq_engine::{Change, Fault};
+use botq_engine::{Arrival, Change, Fault};
 
 use crate::row;
 
@@ -14,8 +14,16 @@ pub(crate) struct Log {
     bytes: Vec<u8>,
     /// How many of the bytes are in rows already.
     sealed: usize,
-    /// Where the last entry and its change start, while it can still take further slots.
-    open_entry: Option<(usize, usize)>,
+    open_entry: Option<OpenEntry>,
+}
+
+/// The last entry, while it can still take further slots.
+struct OpenEntry {
+    start: usize,
+    next_slot: usize,
+    /// Comparing with it is several times quicker than encoding each neighbour's change.
+    change: Change,
+    change_bytes: usize,
 }
 
 pub(crate) struct Entry<'a> {
@@ -40,18 +48,41 @@ impl Log {
         Ok(())
     }
 
-    pub fn push(&mut self, slot: usize, encoded: &[u8]) {
-        if let Some((entry, change)) = self.open_entry
-            && usize::from(self.bytes[entry]) + usize::from(self.bytes[entry + 1]) + 1 == slot
-            && self.bytes[change..] == *encoded
-        {
-            self.bytes[entry + 1] += 1;
-            return;
+    /// Gives the change's encoded size.
+    #[inline]
+    pub fn push(&mut self, slot: usize, change: &Change) -> usize {
+        match &mut self.open_entry {
+            Some(open) if open.next_slot == slot && open.change == *change => {
+                open.next_slot += 1;
+                self.bytes[open.start + 1] += 1;
+                open.change_bytes
+            }
+            _ => self.push_entry(slot, change),
         }
-        let entry = self.bytes.len();
-        row::append(&(slot as u8, 0_u8, encoded.len()), &mut self.bytes);
-        self.open_entry = Some((entry, self.bytes.len()));
-        self.bytes.extend_from_slice(encoded);
+    }
+
+    fn push_entry(&mut self, slot: usize, change: &Change) -> usize {
+        let start = self.bytes.len();
+        // Most lengths take one byte, so the change seldom has to move.
+        self.bytes.extend([slot as u8, 0, 0]);
+        row::append(change, &mut self.bytes);
+        let change_bytes = self.bytes.len() - start - 3;
+        match change_bytes {
+            ..0x80 => self.bytes[start + 2] = change_bytes as u8,
+            _ => {
+                let mut length = Vec::new();
+                row::append(&change_bytes, &mut length);
+                self.bytes.splice(start + 2..start + 3, length);
+            }
+        }
+        let is_unique = matches!(change, Change::Added(Arrival { key: Some(_), .. }));
+        self.open_entry = (!is_unique).then(|| OpenEntry {
+            start,
+            next_slot: slot + 1,
+            change: change.clone(),
+            change_bytes,
+        });
+        change_bytes
     }
 
     /// The entries since the last call, as a row.

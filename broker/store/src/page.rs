@@ -135,17 +135,9 @@ impl Page {
         Ok(histories)
     }
 
-    /// `scratch` spares an allocation for each change.
-    pub(crate) fn record(
-        &mut self,
-        slot: usize,
-        change: Change,
-        scratch: &mut Vec<u8>,
-    ) -> Result<Option<&Item>, Fault> {
-        scratch.clear();
-        row::append(&change, scratch);
-        self.log.push(slot, scratch);
-        self.text_bytes += scratch.len() + change.weight();
+    #[inline]
+    pub(crate) fn record(&mut self, slot: usize, change: Change) -> Result<Option<&Item>, Fault> {
+        self.text_bytes += self.log.push(slot, &change) + change.weight();
         self.has_remains |= matches!(change, Change::Deleted);
         fold(&mut self.items, slot, change)
     }
@@ -201,19 +193,18 @@ impl Page {
             ..Self::empty(self.queue, self.number)
         };
         let mut histories: Vec<_> = histories.into_iter().map(Vec::into_iter).enumerate().collect();
-        let mut scratch = Vec::new();
         // Every item's first change, then every item's second, so that neighbours can share entries.
         while !histories.is_empty() {
             for (slot, history) in &mut histories {
                 if let Some(change) = history.next() {
-                    self.record(*slot, change, &mut scratch)?;
+                    self.record(*slot, change)?;
                 }
             }
             histories.retain(|(_, history)| history.len() > 0);
         }
         // This marks the page as full, which it must be to have a summary.
         if has_items && is_last_deleted {
-            self.record(PAGE_ITEMS - 1, Change::Deleted, &mut scratch)?;
+            self.record(PAGE_ITEMS - 1, Change::Deleted)?;
         }
         self.has_remains = false;
         Ok(trims)
@@ -251,6 +242,7 @@ fn extend_history(history: &mut Vec<Change>, change: Change) {
     }
 }
 
+#[inline]
 fn fold(
     items: &mut Vec<Option<Item>>,
     slot: usize,

@@ -46,7 +46,6 @@ pub struct QueueStore {
     /// Pages whose last item has finished, to be evicted once that flush is on disk.
     finished: VecDeque<(u64, u64)>,
     last_forgotten: Option<Slice>,
-    scratch: Vec<u8>,
 }
 
 impl QueueStore {
@@ -65,7 +64,6 @@ impl QueueStore {
             uncommitted: HashMap::new(),
             finished: VecDeque::new(),
             last_forgotten: None,
-            scratch: Vec::new(),
         }
     }
 
@@ -79,9 +77,9 @@ impl QueueStore {
         !self.changed.is_empty() || !self.writes.is_empty() || self.answers.is_some()
     }
 
-    /// Whether a flush is not yet on disk.
-    pub fn is_flushing(&self) -> bool {
-        self.flushed > self.durable
+    /// How many flushes are not yet on disk.
+    pub fn flushes_under_way(&self) -> u64 {
+        self.flushed - self.durable
     }
 
     /// Seals all that was recorded since the last flush, if anything was.
@@ -142,7 +140,6 @@ impl QueueStore {
     pub fn drop_cache(&mut self) {
         self.pages.evict_all(self.durable);
         self.reader.forget_packs();
-        self.scratch = Vec::new();
     }
 
     /// Adds a write to the next flush.
@@ -158,26 +155,26 @@ impl QueueStore {
 
     #[inline]
     fn cached(&mut self, page: u64) -> Result<&mut Cached, Fault> {
-        let Self { pages, reader, progress, durable, .. } = self;
-        pages.get(page, *durable, || match u32::try_from(page) {
-            Ok(_) if ids_of(page).start <= progress.last_id => reader.page(page),
-            _ => Ok(Page::empty(reader.queue, page)),
-        })
+        self.pages.get(page, self.durable, || load(&self.reader, &self.progress, page))
     }
 
     /// The page, pinned for the next flush.
     #[inline]
-    fn page_to_change(&mut self, page: u64) -> Result<(&mut Page, &mut Vec<u8>), Fault> {
-        let flush = self.flushed + 1;
-        if std::mem::replace(&mut self.cached(page)?.flush, flush) != flush {
+    fn page_to_change(&mut self, page: u64) -> Result<&mut Page, Fault> {
+        let cached =
+            self.pages.get(page, self.durable, || load(&self.reader, &self.progress, page))?;
+        if cached.flush <= self.flushed {
+            cached.flush = self.flushed + 1;
             self.changed.push(page);
         }
-        let Self { pages, reader, durable, scratch, .. } = self;
-        Ok((&mut pages.get(page, *durable, || reader.page(page))?.page, scratch))
+        Ok(&mut cached.page)
     }
 
     fn put_pack(&mut self, page: u64, blob: BlobId, pack: Pack<Vec<u8>>) {
-        self.put_readable(key::pack(self.reader.queue, page, blob), pack.into_row());
+        let pack = pack.seal();
+        self.put_readable(key::pack(self.reader.queue, page, blob), pack.row());
+        // A queue that keeps up hands these items out next.
+        self.reader.keep_pack(page, blob, pack);
     }
 
     fn trim_pack(&mut self, key: Slice, slots: &[usize]) -> Result<(), Fault> {
@@ -208,15 +205,22 @@ impl QueueStore {
     }
 }
 
+fn load(reader: &Reader, flushed: &Progress, page: u64) -> Result<Page, Fault> {
+    match u32::try_from(page) {
+        Ok(_) if ids_of(page).start <= flushed.last_id => reader.page(page),
+        _ => Ok(Page::empty(reader.queue, page)),
+    }
+}
+
 impl Records for QueueStore {
     #[inline]
     fn page(&mut self, page: u64) -> Result<&[Option<Item>], Fault> {
         Ok(self.cached(page)?.page.items())
     }
 
+    #[inline]
     fn record(&mut self, id: u64, change: Change) -> Result<Option<&Item>, Fault> {
-        let (page, scratch) = self.page_to_change(page_of(id))?;
-        page.record(slot_of(id), change, scratch)
+        self.page_to_change(page_of(id))?.record(slot_of(id), change)
     }
 
     fn history(&mut self, id: u64) -> Result<Vec<Change>, Fault> {
@@ -250,15 +254,17 @@ impl Records for QueueStore {
         Ok(self.writes.len() - before)
     }
 
+    #[inline]
     fn blob(&mut self, id: u64, blob: BlobId) -> Result<Blob, Fault> {
         if let Some((_, pack)) =
             self.filling.get(&page_of(id)).filter(|(filling, _)| *filling == blob)
         {
-            return pack.blob(slot_of(id));
+            return pack.copy_blob(slot_of(id));
         }
         self.reader.blob_with(id, blob, |key| self.uncommitted.get(key).map(|(_, row)| row.clone()))
     }
 
+    #[inline]
     fn put_blob(&mut self, id: u64, data: &[u8], headers: &Headers) -> Result<BlobId, Fault> {
         let (page, slot) = (page_of(id), slot_of(id));
         if let Some((blob, pack)) =
@@ -267,7 +273,7 @@ impl Records for QueueStore {
             pack.push(slot, data, headers);
             return Ok(*blob);
         }
-        let blob = self.page_to_change(page)?.0.new_blob();
+        let blob = self.page_to_change(page)?.new_blob();
         let mut pack = Pack::new();
         pack.push(slot, data, headers);
         if let Some((full, pack)) = self.filling.insert(page, (blob, pack)) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use botq_engine::{Blob, BlobId, Fault, page_of, slot_of};
 
 use crate::key::Table;
-use crate::pack::{self, PACK_BYTES, Pack};
+use crate::pack::{self, PACK_BYTES, Pack, Sealed};
 use crate::{Disk, Page, Slice, key, row};
 
 /// One for each priority, and one to spare. Behind them is fjall's own cache.
@@ -15,7 +15,7 @@ const RECENT_PACKS: usize = 8;
 pub struct Reader {
     pub(crate) disk: Arc<dyn Disk>,
     pub(crate) queue: u32,
-    recent: VecDeque<((u64, BlobId), Pack<Slice>)>,
+    recent: VecDeque<((u64, BlobId), Pack<Sealed>)>,
 }
 
 impl Reader {
@@ -53,6 +53,7 @@ impl Reader {
     }
 
     /// `uncommitted` gives the row for a key that may not be on disk yet.
+    #[inline]
     pub(crate) fn blob_with(
         &mut self,
         id: u64,
@@ -62,15 +63,16 @@ impl Reader {
         self.with_pack(id, blob, uncommitted, |pack| pack.blob(slot_of(id)))
     }
 
+    #[inline]
     fn with_pack<T>(
         &mut self,
         id: u64,
         blob: BlobId,
         uncommitted: impl FnOnce(&Slice) -> Option<Slice>,
-        look: impl FnOnce(&Pack<Slice>) -> Result<T, Fault>,
+        look: impl FnOnce(&mut Pack<Sealed>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let name = (page_of(id), blob);
-        if let Some((_, pack)) = self.recent.iter().find(|(other, _)| *other == name) {
+        if let Some((_, pack)) = self.recent.iter_mut().find(|(other, _)| *other == name) {
             return look(pack);
         }
         let key = key::pack(self.queue, page_of(id), blob);
@@ -78,13 +80,17 @@ impl Reader {
         let missing = || {
             row::damaged(format_args!("item {id} of queue {}", self.queue), "its data is missing")
         };
-        let pack = Pack::read(row.ok_or_else(missing)?)?;
-        let found = look(&pack);
+        let mut pack = Pack::read(row.ok_or_else(missing)?)?;
+        let found = look(&mut pack);
+        self.keep_pack(page_of(id), blob, pack);
+        found
+    }
+
+    pub(crate) fn keep_pack(&mut self, page: u64, blob: BlobId, pack: Pack<Sealed>) {
         if pack.size() <= 2 * PACK_BYTES {
             self.recent.truncate(RECENT_PACKS - 1);
-            self.recent.push_front((name, pack));
+            self.recent.push_front(((page, blob), pack));
         }
-        found
     }
 
     pub(crate) fn forget_packs(&mut self) {

@@ -26,7 +26,34 @@ pub(crate) fn content(row: &[u8]) -> Result<&[u8], Fault> {
 }
 
 pub(crate) fn append(value: &impl Serialize, out: &mut Vec<u8>) {
-    postcard::to_io(value, out).expect("stored types are plain data, and a Vec takes any write");
+    postcard::serialize_with_flavor(value, Appender(out))
+        .expect("stored types are plain data, and a Vec takes any write");
+}
+
+/// postcard's own flavours call `memcpy` for each number, which takes longer than encoding it.
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appender<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match bytes.len() {
+            ..=10 => bytes.iter().for_each(|&byte| self.0.push(byte)),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn compact(value: &impl Serialize) -> Slice {

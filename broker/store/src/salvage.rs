@@ -172,7 +172,7 @@ impl Repair<'_, '_> {
             log.push_row(&value)?;
             self.filler.write(Write::delete(key))?;
         }
-        let (mut page, mut scratch) = (Page::empty(queue, number.into()), Vec::new());
+        let mut page = Page::empty(queue, number.into());
         let first_id = ids_of(number.into()).start;
         for entry in log.entries() {
             let entry = entry?;
@@ -181,7 +181,7 @@ impl Repair<'_, '_> {
                 *last_id = (*last_id).max(first_id + slot as u64);
                 let mut item = page.items().get(slot).cloned().flatten();
                 if Item::fold(&mut item, change.clone()).is_some() {
-                    page.record(slot, change.clone(), &mut scratch)?;
+                    page.record(slot, change.clone())?;
                 } else {
                     is_doubtful = true;
                 }
@@ -190,7 +190,7 @@ impl Repair<'_, '_> {
         let (mut reader, mut packs) = (Reader::new(self.disk.clone(), queue), BTreeSet::new());
         for (slot, history) in page.histories()?.iter().enumerate() {
             if find_blobs(&mut reader, first_id + slot as u64, history).is_err() {
-                page.record(slot, Change::Deleted, &mut scratch)?;
+                page.record(slot, Change::Deleted)?;
                 continue;
             }
             let blobs = history.iter().flat_map(Change::blobs);

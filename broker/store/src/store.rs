@@ -19,6 +19,7 @@ use crate::folder::{Folder, MARK, STORE};
 use crate::key::Table;
 use crate::mark::{Mark, Position};
 use crate::reclaim::Reclaimer;
+use crate::runway::Runway;
 use crate::space::Gauge;
 use crate::sync::thread::JoinHandle;
 use crate::writer::{Listener, Writer};
@@ -180,6 +181,7 @@ fn open_writer(folder: &Folder, options: &StoreOptions) -> Result<Writer, OpenEr
             .create(true)
             .truncate(false)
             .open(folder.join(MARK))?,
+        runway: Runway::new(last.number > 0),
         bytes_since_look: 0,
         commits_since_look: 0,
         on_event: Arc::default(),

@@ -12,13 +12,14 @@ use crate::committer::Medium;
 use crate::disk::Fjall;
 use crate::key::Table;
 use crate::mark::Mark;
+use crate::runway::Runway;
 use crate::space::Gauge;
-use crate::{Disk, Space, Write, files, row, runway, sync_folder};
+use crate::{Disk, Space, Write, files, row, sync_folder};
 
 /// Between looks at the free space and the journals. A timer alone could miss a small disk filling.
 const BYTES_PER_LOOK: usize = 1024 * 1024;
-/// Larger commits gain less from a [`runway`] than it costs to write.
-const SMALL_COMMIT_BYTES: usize = 32 * 1024;
+/// Larger commits gain less from a [`Runway`] than it costs to write.
+const SMALL_COMMIT_BYTES: usize = 128 * 1024;
 
 pub(crate) type Listener = OnceLock<Box<dyn Fn() + Send + Sync>>;
 
@@ -29,6 +30,7 @@ pub(crate) struct Writer {
     pub gauge: Arc<Gauge>,
     pub mark: Mark,
     pub mark_file: File,
+    pub runway: Runway,
     pub bytes_since_look: usize,
     pub commits_since_look: usize,
     pub on_event: Arc<Listener>,
@@ -39,11 +41,11 @@ impl Writer {
         (self.bytes_since_look, self.commits_since_look) = (0, 0);
         self.gauge.set_stored(self.latest.keyspace.disk_space());
         self.gauge.measure();
-        if let Ok(&[.., newest]) = files::journal_numbers(&self.store_folder).as_deref()
-            && newest != self.mark.journal
-            && self.sync_journal(newest).is_ok()
-        {
-            self.mark.journal = newest;
+        if let Ok(&[.., newest]) = files::journal_numbers(&self.store_folder).as_deref() {
+            self.runway.note_newest(newest);
+            if newest != self.mark.journal && self.sync_journal(newest).is_ok() {
+                self.mark.journal = newest;
+            }
         }
     }
 
@@ -82,6 +84,7 @@ impl Medium for Writer {
         writes.sort_by(|one, other| one.key.cmp(&other.key));
         writes.dedup_by(|one, other| one.key == other.key);
 
+        self.runway.note_commit(writes.len(), writes.iter().map(Write::size).sum());
         let mut batch = self.database.batch().durability(Some(PersistMode::SyncData));
         let mut has_deleted = false;
         for Write { key, value } in writes.drain(..) {
@@ -107,9 +110,8 @@ impl Medium for Writer {
             self.look_around();
             let Space { free, reserve } = self.gauge.read();
             if are_small && free > reserve {
-                let journal = files::journal_path(&self.store_folder, self.mark.journal);
                 // A journal adds its own bytes to each row. Without a runway, commits are only slower.
-                _ = runway::extend(&journal, BYTES_PER_LOOK * 3 / 2);
+                _ = self.runway.extend(&self.store_folder, BYTES_PER_LOOK as u64 * 3 / 2);
             }
         }
         self.mark

@@ -23,7 +23,8 @@ pub(super) struct Ledger {
     stops: Vec<u64>,
     /// Empty between writes; kept for its capacity.
     bundles: Vec<Bundle>,
-    sent: BTreeMap<u64, Sent>,
+    /// Boxed, since the map moves its values about.
+    sent: BTreeMap<u64, Box<Sent>>,
     last_number: u64,
     /// The last number at which old waits were renewed.
     last_renewal: u64,
@@ -102,7 +103,7 @@ impl Ledger {
                 Ok(()) => {
                     self.sent.insert(
                         header.request,
-                        Sent { bundle, first_sent, resent: false, renewing: false },
+                        Box::new(Sent { bundle, first_sent, resent: false, renewing: false }),
                     );
                 }
                 Err(refusal) => bundle.fail(&refusal.into()),
@@ -153,9 +154,8 @@ impl Ledger {
 
     /// Passes on the reply to request `number`, and returns how many callers it was for.
     pub fn answer(&mut self, number: u64, reply: Reply) -> usize {
-        let Some(Sent { mut bundle, resent, renewing, .. }) = self.sent.remove(&number) else {
-            return 0;
-        };
+        let Some(sent) = self.sent.remove(&number) else { return 0 };
+        let Sent { mut bundle, resent, renewing, .. } = *sent;
         if renewing && matches!(&reply, Reply::Locked(locked) if locked.items.is_empty()) {
             shorten_wait(&mut bundle);
             let call = Call::new(bundle.request, Caller::default());
@@ -196,7 +196,8 @@ impl Ledger {
             }
             false
         });
-        self.sent.retain(|_, Sent { bundle, .. }| {
+        self.sent.retain(|_, sent| {
+            let bundle = &mut sent.bundle;
             // The request stays, so that whatever it was granted is released on reconnecting.
             if matches!(bundle.request, Request::Lock(_)) {
                 for caller in bundle.callers().filter(|caller| caller.has_stopped_waiting()) {
@@ -217,7 +218,8 @@ impl Ledger {
             is_impatient.then(|| caller.answer(Err(error(lost.clone())))).is_some()
         };
         self.queued.retain_mut(|call| !refuse(&mut call.caller, Error::Refused));
-        self.sent.retain(|_, Sent { bundle, .. }| {
+        self.sent.retain(|_, sent| {
+            let bundle = &mut sent.bundle;
             let refused = bundle.callers().map(|caller| refuse(caller, Error::Undecided));
             let is_wanted = refused.filter(|&refused| refused).count() == 0
                 || bundle.callers().any(|caller| caller.is_listening());

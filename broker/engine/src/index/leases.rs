@@ -2,9 +2,9 @@
 
 use hashbrown::HashMap;
 
-use super::line::Line;
+use super::line::{BLOCK_IDS, Line, bit};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Lease {
     /// Signed, since a lock can be older than the process.
     pub since: i64,
@@ -13,28 +13,40 @@ pub(crate) struct Lease {
 
 #[derive(Default)]
 pub(crate) struct Leases {
-    by_id: HashMap<u64, Lease>,
+    /// Neighbouring ids from one lock share an entry: one bit each.
+    by_block: HashMap<u64, Vec<(u64, Lease)>>,
     by_end: Line,
 }
 
 impl Leases {
+    #[inline]
     pub fn get(&self, id: u64) -> Option<Lease> {
-        self.by_id.get(&id).copied()
+        let mut entries = self.by_block.get(&(id / BLOCK_IDS))?.iter();
+        entries.find(|(ids, _)| ids & bit(id) != 0).map(|(_, lease)| *lease)
     }
 
     pub fn set(&mut self, id: u64, lease: Lease) {
-        if let Some(old) = self.by_id.insert(id, lease) {
+        let entries = self.by_block.entry(id / BLOCK_IDS).or_insert_with(|| Vec::with_capacity(1));
+        if let Some(old) = take(entries, id) {
             self.by_end.remove(0, old.ends, id);
+        }
+        match entries.last_mut() {
+            Some((ids, last)) if *last == lease => *ids |= bit(id),
+            _ => entries.push((bit(id), lease)),
         }
         self.by_end.insert(0, lease.ends, id);
     }
 
     pub fn remove(&mut self, id: u64) {
-        if let Some(old) = self.by_id.remove(&id) {
+        let Some(entries) = self.by_block.get_mut(&(id / BLOCK_IDS)) else { return };
+        if let Some(old) = take(entries, id) {
             self.by_end.remove(0, old.ends, id);
         }
-        if self.by_id.is_empty() {
-            self.by_id.shrink_to(4096);
+        if entries.is_empty() {
+            self.by_block.remove(&(id / BLOCK_IDS));
+            if self.by_block.is_empty() {
+                self.by_block.shrink_to(256);
+            }
         }
     }
 
@@ -43,6 +55,14 @@ impl Leases {
         let group = self.by_end.groups().next()?;
         Some((group.time(), group.ids().next()?))
     }
+}
+
+#[inline]
+fn take(entries: &mut Vec<(u64, Lease)>, id: u64) -> Option<Lease> {
+    let index = entries.iter().position(|(ids, _)| ids & bit(id) != 0)?;
+    let (ids, lease) = &mut entries[index];
+    *ids &= !bit(id);
+    Some(if *ids == 0 { entries.swap_remove(index).1 } else { *lease })
 }
 
 impl Lease {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
 
-const BLOCK_IDS: u64 = u64::BITS as u64;
+pub(super) const BLOCK_IDS: u64 = u64::BITS as u64;
 const TIME_BITS: u32 = 48;
 
 /// Ids that share a lane and a time mostly come from one call, so they share an entry: one bit each.
@@ -26,7 +26,7 @@ pub(super) fn key(lane: u16, time: u64, id: u64) -> u128 {
     u128::from(u64::from(lane) << TIME_BITS | time) << 64 | u128::from(id / BLOCK_IDS)
 }
 
-fn bit(id: u64) -> u64 {
+pub(super) fn bit(id: u64) -> u64 {
     1 << (id % BLOCK_IDS)
 }
 

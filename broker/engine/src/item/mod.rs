@@ -77,44 +77,54 @@ static NO_NOTES: Notes = Notes {
 
 impl Item {
     /// Applies `change` to a page's slot. `None` if it does not fit, which is damage.
+    #[inline]
     pub fn fold(slot: &mut Option<Self>, change: Change) -> Option<&Option<Self>> {
-        match (slot.as_mut(), change) {
-            (_, Change::Deleted) => *slot = None,
-            (None, Change::Added(arrival)) => *slot = Some(Self::new(arrival)),
-            (None, _) | (Some(_), Change::Added(_)) => return None,
-            (Some(item), Change::Locked { at, secret, lease, run, bot, is_reservation }) => {
+        let Some(item) = slot else {
+            match change {
+                Change::Added(arrival) => Self::arrive(slot, arrival),
+                Change::Deleted => {}
+                _ => return None,
+            }
+            return Some(slot);
+        };
+        match change {
+            Change::Added(_) => return None,
+            Change::Deleted => *slot = None,
+            Change::Locked { at, secret, lease, run, bot, is_reservation } => {
                 item.hold = Some(Hold { secret, since: at, lease, ends: at + lease, run });
                 item.is_reserved = is_reservation;
                 if let Some(flow) = item.own_flow_mut().filter(|flow| flow.stage.is_some()) {
                     flow.holder = Some(bot);
                 }
             }
-            (Some(item), Change::Started { at }) => {
+            Change::Started { at } => {
                 let hold = item.hold?;
                 item.hold = Some(Hold { since: at, ends: at + hold.lease, ..hold });
                 item.is_reserved = false;
             }
-            (Some(item), Change::Attached { attachment, .. }) => item.attach(*attachment),
-            (Some(item), Change::TimedOut { at, timeout }) => item.time_out(timeout, at),
-            (Some(item), Change::Linked(link)) if link.relation == Relation::Reprocessing => {
+            Change::Attached { attachment, .. } => item.attach(*attachment),
+            Change::TimedOut { at, timeout } => item.time_out(timeout, at),
+            Change::Linked(link) if link.relation == Relation::Reprocessing => {
                 item.flow_mut().is_reprocessed = true;
             }
-            (Some(item), Change::Renewed { lease, ends, .. }) => {
+            Change::Renewed { lease, ends, .. } => {
                 item.hold = Some(Hold { lease, ends, ..item.hold? });
             }
-            (Some(item), Change::Updated { edit, .. }) => item.edit(*edit),
-            (Some(item), Change::Ended { at, outcome, to }) => item.end_lock(at, outcome, to),
-            (Some(item), Change::Acted(act)) => item.act(*act),
-            (Some(_), Change::Late { .. } | Change::Folded { .. } | Change::Linked(_)) => {}
+            Change::Updated { edit, .. } => item.edit(*edit),
+            Change::Ended { at, outcome, to } => item.end_lock(at, outcome, to),
+            Change::Acted(act) => item.act(*act),
+            Change::Late { .. } | Change::Folded { .. } | Change::Linked(_) => {}
         }
         Some(slot)
     }
 
-    fn new(arrival: Arrival) -> Self {
+    /// Built in its slot, since moving an item costs as much as building it.
+    #[inline]
+    fn arrive(slot: &mut Option<Self>, arrival: Arrival) {
         let Arrival { at, to, priority, body, key, tags, status, batch, label, origin } = arrival;
         let notes = (status.is_some() || label.is_some())
             .then(|| Box::new(Notes { status, label, ..Notes::default() }));
-        let mut item = Self {
+        let item = slot.insert(Self {
             place: to,
             moved: at,
             hold: None,
@@ -128,11 +138,10 @@ impl Item {
             tags,
             batch,
             notes,
-        };
+        });
         if let Some(origin) = origin {
             item.begin_from(*origin);
         }
-        item
     }
 
     fn edit(&mut self, edit: Edit) {
@@ -173,6 +182,7 @@ impl Item {
         notes.is_erased |= act.verb == Verb::Erase && act.fields.is_empty();
     }
 
+    #[inline]
     fn end_lock(&mut self, at: Time, outcome: Outcome, to: Place) {
         self.hold = None;
         self.move_to(to, at);
@@ -217,6 +227,7 @@ impl Item {
     }
 
     /// The state as stored: `deferred` even if the time has come.
+    #[inline]
     pub fn stored_state(&self) -> State {
         if self.hold.is_some() { State::Locked } else { self.place.state() }
     }
@@ -235,6 +246,7 @@ impl Item {
     }
 
     /// When it is ready, if it is pending or deferred.
+    #[inline]
     pub fn ready(&self) -> Option<Time> {
         self.place.ready().filter(|_| self.hold.is_none())
     }

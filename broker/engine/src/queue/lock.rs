@@ -115,12 +115,12 @@ impl<R: Records> Queue<R> {
                 None if settings.steps.is_empty() => settings.lease,
                 None => Terms::of(settings, self.records.indexed_item(id)?).lease,
             };
-            let item = self.hand_out(id, secret, now.wall + lease, ask.is_reservation)?;
-            size += item.size();
-            if size > room.min(REPLY_BYTES) && !items.is_empty() {
+            size +=
+                self.hand_out(id, (secret, now.wall + lease), ask.is_reservation, &mut items)?;
+            if size > room.min(REPLY_BYTES) && items.len() > 1 {
+                items.pop();
                 break;
             }
-            items.push(item);
             let (at, bot) = (now.wall, ask.bot.clone());
             let Ask { run, is_reservation, .. } = *ask;
             self.apply(id, Change::Locked { at, secret, lease, bot, run, is_reservation }, now)?;
@@ -140,10 +140,8 @@ impl<R: Records> Queue<R> {
         }
         self.advance(now)?;
         let first = self.select(&ask.selector, Some(&ask.bot), 1)?.unwrap_or_default().pop();
-        Ok(first
-            .map(|id| self.hand_out(id, 0, now.wall, ask.is_reservation))
-            .transpose()?
-            .map_or(0, |it| it.size()))
+        let size = |id| self.hand_out(id, (0, now.wall), ask.is_reservation, &mut Vec::new());
+        Ok(first.map_or(Ok(0), size)?)
     }
 
     /// The first answer to a lock that is sent again, less the items whose locks have ended since.
@@ -155,30 +153,30 @@ impl<R: Records> Queue<R> {
         let mut size = 0;
         for id in from_runs(&ids, nth_id) {
             if let Some((hold, is_reserved)) = self.live_hold(id, secret, now)? {
-                let item = self.hand_out(id, secret, hold.ends, is_reserved)?;
-                size += item.size();
-                if size <= REPLY_BYTES {
-                    items.push(item);
+                size += self.hand_out(id, (secret, hold.ends), is_reserved, &mut items)?;
+                if size > REPLY_BYTES {
+                    items.pop();
                 }
             }
         }
         Ok(Some(Locked { queue: self.profile.name.clone(), items, ..Locked::default() }))
     }
 
+    /// Appends to `items`, and gives the size of what it added.
     fn hand_out(
         &mut self,
         id: u64,
-        secret: u64,
-        lease_ends: Time,
+        (secret, lease_ends): (u64, Time),
         is_reserved: bool,
-    ) -> Result<LockedItem, Fault> {
+        items: &mut Vec<LockedItem>,
+    ) -> Result<usize, Fault> {
         let item = self.records.indexed_item(id)?;
         let (body, is_plain) =
             (item.body, item.is_plain() && self.profile.settings.steps.is_empty());
         let context = if is_plain && !is_reserved { None } else { self.context(id, is_reserved)? };
         let blob = self.records.blob(id, body)?;
         let item = self.records.indexed_item(id)?;
-        Ok(LockedItem {
+        items.push(LockedItem {
             id,
             token: Token { queue: self.number, item: id, secret },
             data: blob.data,
@@ -191,7 +189,8 @@ impl<R: Records> Queue<R> {
             last_failure: item.notes().last_failure.clone().map(Box::new),
             lease_ends,
             context,
-        })
+        });
+        Ok(items.last().map_or(0, LockedItem::size))
     }
 }
 

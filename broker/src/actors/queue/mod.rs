@@ -9,6 +9,7 @@ mod waiters;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use botq_engine::{Error, Fault, Now};
@@ -57,8 +58,8 @@ pub struct QueueActor {
 type Task = Box<dyn FnOnce(&mut QueueActor, Now) + Send>;
 
 struct Command(Task);
-/// From the committer, with the number of a flush.
-struct Committed(Result<u64, Fault>);
+/// From the committer, with the number of a flush and how long it took.
+struct Committed(Result<(u64, Duration), Fault>);
 /// From the scheduler.
 pub struct Wake;
 /// From the actor itself, handled once its mailbox is empty, so that a burst of commands shares a flush.
@@ -94,11 +95,11 @@ impl Handler<Committed> for QueueActor {
     type Result = ();
 
     fn handle(&mut self, Committed(outcome): Committed, context: &mut Context<Self>) {
-        if let Ok(flush) = outcome {
+        if let Ok((flush, took)) = outcome {
             self.records().mark_durable(flush);
             let callers = self.held.partition_point(|(awaited, _)| *awaited <= flush);
             self.held.drain(..callers).for_each(|(_, reply)| reply(Ok(())));
-            self.returns.note_answered(callers);
+            self.returns.note_answered(callers, took);
         }
         self.end_turn_soon(context);
     }
@@ -130,9 +131,8 @@ impl Handler<EndTurn> for QueueActor {
         if self.queue.follow_ups_waiting() > 0 && !std::mem::replace(&mut self.has_courier, true) {
             self.couriers.call(self.queue.number());
         }
-        // One flush at a time: a second lined up behind it would take a commit of its own, just
-        // before the callers whom the first one answers come back.
-        if self.committer.fault().is_none() && !self.records().is_flushing() {
+        let has_turn = self.records().flushes_under_way() < self.returns.most_flushes();
+        if has_turn && self.committer.fault().is_none() {
             if self.returns.look_again() {
                 return self.end_turn_after_others(context);
             }
@@ -204,9 +204,10 @@ impl QueueActor {
         match records.flush(progress) {
             Ok(None) => {}
             Ok(Some(Flush { number, writes })) => {
-                let actor = context.address();
-                self.committer
-                    .commit(writes, move |done| actor.do_send(Committed(done.map(|()| number))));
+                let (actor, started) = (context.address(), Instant::now());
+                self.committer.commit(writes, move |done| {
+                    actor.do_send(Committed(done.map(|()| (number, started.elapsed()))));
+                });
             }
             Err(fault) => self.committer.fail(fault),
         }
@@ -215,7 +216,7 @@ impl QueueActor {
     /// An alarm that rings early does no harm, so a later one is not worth a message.
     fn set_alarm(&mut self, now: Now, context: &Context<Self>) {
         // Work that time brings is held back by a slow disk like any other; `Committed` resumes it.
-        let is_backed_up = self.records().is_flushing();
+        let is_backed_up = self.records().flushes_under_way() > 0;
         let engine =
             self.queue.next_wake(now).filter(|_| !is_backed_up).map(|span| now.steady + span.0);
         let idle = self.records().has_cache().then_some(self.last_command + IDLE.0);
