@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 def downloaded(page, link):
     with page.expect_download() as download:
         link.click()
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         return download.value.suggested_filename, list(csv.DictReader(file))
 
 

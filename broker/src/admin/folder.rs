@@ -112,7 +112,7 @@ impl Command {
 }
 
 fn restore(file: &Path, access: &Access, data: &Path) -> Result<Contents> {
-    copy::restore(access.open(file)?, data).map_err(explain)
+    access.read(file, |backup| copy::restore(backup, data).map_err(explain))
 }
 
 fn verify_folder(data: &Path) -> Result<Contents> {

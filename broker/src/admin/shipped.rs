@@ -1,7 +1,9 @@
 //! Reading a backup from a file or straight from S3, with no broker.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,11 +34,11 @@ pub fn url_of(place: &Path) -> Option<&str> {
 }
 
 impl Access {
-    /// A prefix stands for the newest backup below it. This blocks, and so does
-    /// reading the backup; both need another thread to run the runtime.
-    pub fn open(&self, place: &Path) -> Result<Backup> {
+    /// Hands the backup at `place` to `take`. A prefix stands for the newest backup below it.
+    /// This blocks, and needs another thread to run the runtime.
+    pub fn read<T>(&self, place: &Path, take: impl FnOnce(Backup) -> Result<T>) -> Result<T> {
         let Some(url) = url_of(place) else {
-            return Ok(Backup::open(place)?);
+            return take(Backup::open(place)?);
         };
         let options = match &self.config {
             None => ShippingOptions::from_variables(),
@@ -54,8 +56,10 @@ impl Access {
         if name != url {
             note(format!("The newest backup is {name}"));
         }
-        let object = Object { bucket, path, unread: 0..size, piece: Bytes::new() };
-        Ok(Backup::from_reader(name.as_ref(), object)?)
+        let (piece, failure) = (Bytes::new(), Rc::default());
+        let object = Object { bucket, path, unread: 0..size, piece, failure: Rc::clone(&failure) };
+        let outcome = Backup::from_reader(name.as_ref(), object).map_err(Into::into).and_then(take);
+        failure.take().map_or(outcome, |cause| Err(explain(cause)))
     }
 }
 
@@ -80,6 +84,8 @@ struct Object {
     path: object_store::path::Path,
     unread: std::ops::Range<u64>,
     piece: Bytes,
+    /// Kept apart, since the store takes a backup that cannot be read for a damaged one.
+    failure: Rc<Cell<Option<Cause>>>,
 }
 
 impl Object {
@@ -98,7 +104,10 @@ impl Object {
 impl Read for Object {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.piece.is_empty() && !self.unread.is_empty() {
-            self.piece = Handle::current().block_on(self.fetch()).map_err(io::Error::other)?;
+            self.piece = Handle::current().block_on(self.fetch()).map_err(|cause| {
+                self.failure.set(Some(cause));
+                io::ErrorKind::Other
+            })?;
             self.unread.start += self.piece.len() as u64;
         }
         (&mut self.piece).reader().read(buffer)

@@ -3,6 +3,7 @@
 
 mod access;
 mod backups;
+mod leaders;
 mod outages;
 mod relay;
 mod scene;

@@ -1,6 +1,8 @@
 //! Each file is one object. A file that has grown is sent again whole, which replaces the object in
 //! one step, so sending twice does no harm.
 
+use std::time::Duration;
+
 use botq_protocol::Refusal;
 use botq_protocol::admin::LogFile;
 use tokio::time::timeout;
@@ -10,9 +12,15 @@ use super::trouble::Cargo;
 use crate::bucket::Cause;
 use crate::service::Service;
 
+/// A stop, or a former leader's return as a follower, waits this long at most.
+const LAST_TRY: Duration = Duration::from_secs(2);
+
 impl Service {
     pub(super) async fn ship_logs(&self, shipping: &Shipping) -> Result<(), Refusal> {
-        while shipping.to.options.logs {
+        if !shipping.to.options.logs {
+            return Ok(());
+        }
+        loop {
             self.update_logs().await?;
             let pause = match self.ship_files(shipping).await {
                 Ok(()) => {
@@ -23,7 +31,14 @@ impl Service {
             };
             _ = timeout(pause, shipping.wake_logs.notified()).await;
         }
-        Ok(())
+    }
+
+    /// No other node has this one's files, and it may never lead again.
+    pub(super) async fn ship_last_logs(&self, shipping: &Shipping) {
+        let is_failing = shipping.state().troubles[Cargo::Logs as usize].is_some();
+        if shipping.to.options.logs && !is_failing {
+            _ = timeout(LAST_TRY, self.ship_files(shipping)).await;
+        }
     }
 
     /// Oldest first.
@@ -39,7 +54,8 @@ impl Service {
             match files.folder.read(&file.name, 0..file.bytes).await {
                 Ok(text) => {
                     bucket.put(&bucket.path(&["logs", file.log.into(), &file.name]), text).await?;
-                    files.note_shipped(&file).await.map_err(Cause::other)?;
+                    // If the store takes no more writes, the file is only sent again later.
+                    _ = files.note_shipped(&file).await;
                 }
                 // One file that cannot be read must not hold up the others.
                 Err(why) => outcome = Err(Cause::other(why)),

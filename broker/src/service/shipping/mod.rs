@@ -131,6 +131,7 @@ impl Service {
             let both =
                 async { tokio::join!(self.ship_logs(shipping), self.ship_backups(shipping)) };
             self.stop.run_until_cancelled(both).await;
+            self.ship_last_logs(shipping).await;
         }
     }
 }
