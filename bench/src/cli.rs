@@ -54,7 +54,7 @@ pub struct Load {
     /// Measure this many times, and report the median of each figure
     #[arg(long, default_value = "1")]
     pub rounds: NonZeroUsize,
-    /// Items of `backlog`, `browse` [10000000] and `tagged`, `import`, `failover` [1000000]; queues and bots of `idle` [10000]
+    /// Items of `backlog`, `browse` [10000000] and `tagged`, `import`, `ingest`, `failover` [1000000]; queues and bots of `idle` [10000]
     #[arg(long)]
     pub items: Option<NonZeroU64>,
     /// Items per second of `paced` [half of Redis's `batch`; without Redis, 10000]

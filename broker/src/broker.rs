@@ -215,6 +215,7 @@ async fn serve(
     tasks.spawn_local(service.clone().run_outbox());
     tasks.spawn_local(service.clone().write_logs());
     tasks.spawn_local(service.clone().run_shipping());
+    tasks.spawn_local(service.clone().run_sources());
     let _rules = RulesActor(service.clone()).start();
     tasks.spawn_local(wire::serve(wire_listener, service.clone(), arbiters, tasks.clone()));
     tasks.spawn_local(http::serve(http_listener, service));

@@ -22,6 +22,7 @@ pub mod cron;
 mod door;
 mod follower;
 mod http;
+mod kafka;
 mod mail;
 mod options;
 mod private_file;
@@ -32,6 +33,7 @@ mod wire;
 
 pub use broker::Broker;
 pub use bucket::ShippingOptions;
+pub use kafka::KafkaOptions;
 pub use mail::{MailOptions, MailSecurity, Password};
 pub use options::{ClusterOptions, Options, Patience};
 pub use service::LogOptions;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,6 +28,8 @@ pub struct Options {
     pub logs: crate::LogOptions,
     /// If absent, nothing is shipped to S3.
     pub shipping: Option<crate::ShippingOptions>,
+    /// The clusters that sources may name.
+    pub kafka: BTreeMap<String, crate::KafkaOptions>,
     /// How long events are kept.
     pub keep_events: Span,
     /// How many are kept at most.
@@ -112,6 +115,7 @@ impl Options {
             mail: None,
             logs: Default::default(),
             shipping: None,
+            kafka: BTreeMap::new(),
             keep_events: Span::days(30),
             max_events: 1_000_000,
             public_url: None,

@@ -49,8 +49,8 @@ pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     })
 }
 
-/// Trusts the system's authorities, and those in `files`.
-pub fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<TlsConnector> {
+/// The system's authorities, and those in `files`.
+pub fn roots<'a>(files: impl Iterator<Item = &'a Path>) -> Result<RootCertStore> {
     let mut roots = SYSTEM_ROOTS.clone();
     for file in files {
         for certificate in read_certificates(file)? {
@@ -58,6 +58,12 @@ pub fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<TlsConnect
             roots.add(certificate).map_err(unusable)?;
         }
     }
+    Ok(roots)
+}
+
+/// Trusts the [`roots`].
+pub fn connector<'a>(files: impl Iterator<Item = &'a Path>) -> Result<TlsConnector> {
+    let roots = roots(files)?;
     let config = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(|error| Error::Config(error.to_string()))?;

@@ -51,6 +51,10 @@ pub const VIEWS: usize = 1000;
 /// A view's filters, as JSON.
 pub const VIEW_BYTES: usize = 64 * KIB;
 pub const MONITORS: usize = 1000;
+pub const SOURCES: usize = 1000;
+pub const SOURCE_FILTER_BYTES: usize = 4 * KIB;
+/// How many of a source's passed-over records can be listed. All are counted.
+pub const PASSED_OVER: u64 = 10_000;
 pub const QUEUES: usize = 100_000;
 pub const LABELS_PER_QUEUE: usize = 64;
 /// The fields of the data that a queue's list shows in the console.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
+use crate::admin::SourceStart;
 use crate::admin::{DateOrder, Filter};
 use crate::{Rate, Settings, Share, Span, Time, Token, When};
 
@@ -36,6 +37,11 @@ texts! {
     }
     Share { "type": "string", "description": "A percentage.", "examples": ["5%"] }
     Rate { "type": "string", "description": "A count per span.", "examples": ["100/1m"] }
+    SourceStart {
+        "type": "string",
+        "description": "`earliest`, `latest`, an RFC 3339 time, or PARTITION:OFFSET pairs.",
+        "examples": ["earliest", "0:120,1:88"],
+    }
     Token {
         "type": "string",
         "description": "Proof of one lock on one item.",

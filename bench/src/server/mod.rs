@@ -86,6 +86,16 @@ impl<'a> Server<'a> {
         }
     }
 
+    /// Starts botq anew, with this as its configuration file.
+    pub async fn restart_with(&mut self, configuration: &str) -> Result<Address> {
+        self.kill();
+        let Node { folder, port, .. } = &self.nodes[0];
+        fs::write(folder.path().join("botq.toml"), configuration)?;
+        let mut command = self.program.serve(folder.path(), *port)?;
+        command.args(["--config", "botq.toml"]);
+        self.launch(0, command).await
+    }
+
     async fn reach(&self, index: usize) -> Result<Address> {
         let address = Address::Local { port: self.nodes[index].port, token: String::new() };
         match self.program.system {

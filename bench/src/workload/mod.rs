@@ -6,6 +6,7 @@ mod cycle;
 mod grouped;
 mod idle;
 mod import;
+mod ingest;
 mod paced;
 mod supervised;
 mod tagged;
@@ -61,6 +62,8 @@ pub enum Workload {
     Browse,
     /// Import a CSV of a million keyed rows; peak memory; the latency of a bot beside it
     Import,
+    /// A source reads a million Kafka records, beside a plain consumer of the same topic
+    Ingest,
     /// As batch, with 100 rules and all four monitors on, against plain batch
     Supervised,
 }
@@ -74,6 +77,7 @@ impl Workload {
                 | Self::Idle
                 | Self::Browse
                 | Self::Import
+                | Self::Ingest
                 | Self::Supervised
         )
     }
@@ -125,6 +129,7 @@ impl Job<'_, '_> {
             Workload::Tagged => return tagged::measure(self).await,
             Workload::Browse => return browse::measure(self).await,
             Workload::Import => return import::measure(self).await,
+            Workload::Ingest => return ingest::measure(self).await,
             Workload::Supervised => return supervised::measure(self, batch).await,
             Workload::Idle => return idle::measure(self).await,
         };

@@ -41,6 +41,7 @@ pub enum Part {
     Batch,
     Act,
     Reopen,
+    Switch,
 }
 
 /// Ids and tokens, never bodies. Each list holds runs: a first value, and how many follow on from it.
@@ -60,6 +61,8 @@ pub enum Answer {
     /// Replaced with each step of the action.
     Act(Box<Tally>),
     Reopen,
+    /// A source was started or stopped.
+    Switch,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +101,7 @@ impl Answer {
             Self::Batch { .. } => Part::Batch,
             Self::Act(_) => Part::Act,
             Self::Reopen => Part::Reopen,
+            Self::Switch => Part::Switch,
         }
     }
 }

@@ -221,7 +221,8 @@ impl Change {
     #[inline]
     pub fn weight(&self) -> usize {
         let Self::Added(Arrival { origin: Some(origin), .. }) = self else { return 0 };
-        size_of::<Notes>() + if origin.has_flow() { size_of::<FlowState>() } else { 0 }
+        let record = origin.record.as_deref().map_or(0, size_of_val);
+        size_of::<Notes>() + record + if origin.has_flow() { size_of::<FlowState>() } else { 0 }
     }
 }
 

@@ -8,7 +8,7 @@ use botq_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, Place};
+use crate::{BlobId, Place, Provenance};
 
 /// What an item needs only if it is more than plain.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -77,6 +77,7 @@ pub struct Origin {
     /// These two are a successor's, from the item that was returned.
     pub done: Vec<Done>,
     pub void_approval: Option<Option<String>>,
+    pub record: Option<Box<Provenance>>,
 }
 
 /// The rare parts of an [`Act`](crate::Act).

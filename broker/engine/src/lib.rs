@@ -7,6 +7,7 @@ mod answer_slots;
 mod answers;
 mod batch;
 mod change;
+mod feed;
 mod filter;
 mod flow;
 pub mod history;
@@ -30,7 +31,10 @@ use botq_protocol::{Refusal, Time};
 pub use answers::{Answer, KeptAnswer, KeyedAnswer, Part, RequestId};
 pub use batch::{Batch, BatchWrite, Candidate, Fate, Findings, Import, Verdict};
 pub use change::{Act, Arrival, Change, Edit, Outcome, Place};
-pub use filter::{Calendar, Criteria, Needle, Trail, parse_bounds};
+pub use feed::{
+    Consignment, Decoded, Feed, Lacks, Provenance, RawRecord, Run, Seek, Sieve, TopicIdentity,
+};
+pub use filter::{Calendar, Criteria, Needle, Trail, parse_bounds, parse_offsets};
 pub use flow::{
     Attachment, Done, FlowState, Link, Move, Origin, Parent, Passage, Reception, Stage, Timeout,
 };
@@ -40,7 +44,7 @@ pub use order::{Job, Order, Particulars, Tally, data_digest};
 pub use parcel::{Inbox, Parcel, Receptions, Shipment};
 pub use permit::Permit;
 pub use profile::{Burst, Profile, Progress, Stop};
-pub use queue::{Ask, Barred, EventTypes, ItemError, Probe, Queue, Selector, Stretch};
+pub use queue::{Ask, Barred, EventTypes, ItemError, Probe, Queue, Selector, Stretch, no_source};
 pub use records::{Blob, BlobId, Fault, PAGE_ITEMS, Records, ids_of, page_of, slot_of};
 pub use schema::check_settings;
 pub use sheet::{RetryTerms, Sheet, StoredRetry};

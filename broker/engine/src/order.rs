@@ -165,7 +165,11 @@ impl Order {
         match reason {
             SkipReason::NoMatch => false,
             // It would be in the way of every retry by filter from then on.
-            SkipReason::Erased | SkipReason::IsReprocessing if self.named.is_none() => false,
+            SkipReason::Erased | SkipReason::IsReprocessing | SkipReason::Rejected
+                if self.named.is_none() =>
+            {
+                false
+            }
             _ => self.verb == Verb::Retry,
         }
     }
@@ -177,6 +181,9 @@ impl Order {
         has_next_step: bool,
         holds_key: impl Fn(State) -> bool,
     ) -> Option<&'a str> {
+        if item.record().is_some() {
+            return None;
+        }
         let (held, own) = (holds_key(item.stored_state()), item.key.as_deref());
         let next = match self.verb {
             Verb::Edit => {

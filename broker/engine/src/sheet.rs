@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use botq_protocol::admin::{RetryFrom, Totals};
+use botq_protocol::admin::{PassedOver, RetryFrom, Totals};
 use serde::{Deserialize, Serialize};
 
-use crate::Inbox;
 use crate::statistics::{Point, Reason, Tallies, WorkTimes};
+use crate::{Feed, Inbox};
 
 /// Stored: add variants only at the end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub enum Sheet {
     /// By the number of the queue that the follow-ups come from.
     Inbox(u32, Inbox),
     Tallies(Tallies),
+    /// By its slot.
+    Feed(u32, Box<Feed>),
+    /// By the slot of the source, and the block's place in its ring.
+    PassedOver(u32, u8, Vec<PassedOver>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +55,8 @@ impl Sheet {
             Self::RetryCursor(_) => [4, 1],
             Self::Inbox(source, _) => [5, *source],
             Self::Tallies(_) => [6, 0],
+            Self::Feed(slot, _) => [7, *slot],
+            Self::PassedOver(slot, place, _) => [8, slot << 8 | u32::from(*place)],
         }
     }
 }

@@ -64,7 +64,7 @@ impl FromStr for TagFilter {
 }
 
 impl Pattern {
-    fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let mut letters = text.chars().peekable();
         let pieces: Vec<Piece> = std::iter::from_fn(|| {
             Some(match letters.next()? {

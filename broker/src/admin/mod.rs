@@ -23,6 +23,7 @@ mod rule;
 mod run;
 mod shipped;
 mod shipping;
+mod source;
 mod statistics;
 mod status;
 mod token;
@@ -89,6 +90,9 @@ commands! {
     /// Watch for silent bots, backlogs and unusual activity
     #[command(subcommand)]
     Monitor(monitor::Command),
+    /// Feed queues from Kafka topics
+    #[command(subcommand)]
+    Source(source::Command),
     /// List, follow and write events
     #[command(subcommand)]
     Event(event::Command),
@@ -98,7 +102,7 @@ commands! {
     /// See what admins were alerted to
     #[command(subcommand)]
     Alert(alert::Command),
-    /// Make queues, views, rules, monitors and calendars match a TOML file
+    /// Make queues, views, rules, monitors, calendars and sources match a TOML file
     Apply(apply::Apply),
     /// Invite people, and say what they may do
     #[command(subcommand)]

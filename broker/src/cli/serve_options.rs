@@ -1,5 +1,6 @@
 //! The options of `botq serve`. Each is both a flag and a key of the configuration file.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -65,6 +66,8 @@ pub struct ServeOptions {
     logs: crate::LogOptions,
     #[arg(skip)]
     pub shipping: Option<crate::ShippingOptions>,
+    #[arg(skip)]
+    kafka: BTreeMap<String, crate::KafkaOptions>,
     /// Where people reach the HTTP port, for links and the broker's own certificate [default: its address]
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
@@ -138,6 +141,7 @@ impl ServeOptions {
             mail: file.mail,
             logs: file.logs,
             shipping: file.shipping,
+            kafka: file.kafka,
             public_url: self.public_url.or(file.public_url).map(|url| url.0),
             tls: self.tls || file.tls,
             tls_cert: self.tls_cert.or(file.tls_cert),
@@ -172,6 +176,9 @@ impl ServeOptions {
         let shipping = file.shipping.as_mut().and_then(|shipping| shipping.ca_file.as_mut());
         for ca_file in mail.into_iter().chain(shipping) {
             *ca_file = path.with_file_name("").join(&ca_file);
+        }
+        for given in file.kafka.values_mut().flat_map(crate::KafkaOptions::files) {
+            *given = path.with_file_name("").join(&given);
         }
         // From the file's folder, so that a broker started elsewhere does not come up empty.
         for given in

@@ -4,7 +4,7 @@ use std::fmt;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use botq_protocol::admin::{ClusterStatus, MemberInfo, MemberRole, Totals};
+use botq_protocol::admin::{ClusterStatus, MemberInfo, MemberRole, Source, SourceStatus, Totals};
 use botq_protocol::{Refusal, State};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
@@ -38,6 +38,41 @@ const QUEUE_COUNTERS: [Reading<Totals, f64>; 6] = [
     ("failures", "Failed attempts, and failures by hand.", |totals| totals.failures as f64),
     ("locks", "Locks that have ended.", |totals| totals.locks as f64),
     ("worked_seconds", "How long those locks lasted.", |totals| totals.worked.as_seconds()),
+];
+
+const SOURCE_GAUGES: [Reading<Source, Option<u64>>; 7] = [
+    ("source_active", "1 while the source is active.", |source| {
+        Some((source.status == SourceStatus::Active).into())
+    }),
+    ("source_error", "1 while an error has stopped it.", |source| {
+        Some(source.error.is_some().into())
+    }),
+    ("source_retrying", "1 while it cannot read from Kafka.", |source| {
+        Some(source.retrying.is_some().into())
+    }),
+    ("source_held_back", "1 while a full queue or low disk holds it back.", |source| {
+        Some(source.held_back.is_some().into())
+    }),
+    ("source_lag", "Offsets that it has yet to read.", |source| source.lag),
+    ("source_unresolved_items", "Its items that are failed now.", |source| {
+        Some(source.items.unresolved)
+    }),
+    ("source_reprocessed_items", "Its kept items that have been reprocessed.", |source| {
+        Some(source.items.reprocessed)
+    }),
+];
+
+const SOURCE_COUNTERS: [Reading<Source, u64>; 4] = [
+    ("source_records_added", "Records that became items.", |source| source.records.added),
+    ("source_records_rejected", "Those that became failed items.", |source| {
+        source.records.rejected
+    }),
+    ("source_records_passed_over", "Records that its filter kept out.", |source| {
+        source.records.passed_over
+    }),
+    ("source_offsets_lost", "Deleted offsets that it was told to skip.", |source| {
+        source.records.lost
+    }),
 ];
 
 const BROKER_GAUGES: [Reading<BrokerFigures, u64>; 6] = [
@@ -78,7 +113,7 @@ const MEMBER_GAUGES: [Reading<MemberInfo, Option<u64>>; 4] = [
 pub async fn metrics(incoming: Incoming) -> Result<Response, Refused> {
     let (sender, ..) = incoming.read(|_, _| Ok(())).await?;
     let figures = sender.service.figures(&sender.caller).await;
-    let bytes = QUEUE_BYTES * (figures.queues.len() + 2);
+    let bytes = QUEUE_BYTES * (figures.queues.len() + figures.sources.len() + 2);
     let write = move || {
         let mut registry = Registry::with_prefix("botq");
         registry.register_collector(Box::new(figures));
@@ -113,8 +148,29 @@ impl Collector for Figures {
                     .encode_counter::<NoLabelSet, _, u64>(&read(&queue.totals), None)?;
             }
         }
-        Ok(())
+        if self.sources.is_empty() { Ok(()) } else { encode_sources(&self.sources, &mut encoder) }
     }
+}
+
+fn encode_sources(sources: &[Source], encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+    fn labels(it: &Source) -> [(&str, &str); 2] {
+        [("source", &it.name), ("queue", &it.source.queue)]
+    }
+    for (name, help, read) in SOURCE_GAUGES {
+        let mut metric = encoder.encode_descriptor(name, help, None, Gauge)?;
+        for (source, value) in sources.iter().filter_map(|it| Some((it, read(it)?))) {
+            metric.encode_family(&labels(source))?.encode_gauge(&value)?;
+        }
+    }
+    for (name, help, read) in SOURCE_COUNTERS {
+        let mut metric = encoder.encode_descriptor(name, help, None, Counter)?;
+        for source in sources {
+            metric
+                .encode_family(&labels(source))?
+                .encode_counter::<NoLabelSet, _, u64>(&read(source), None)?;
+        }
+    }
+    Ok(())
 }
 
 fn encode_broker(broker: &BrokerFigures, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {

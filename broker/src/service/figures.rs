@@ -1,6 +1,6 @@
 //! What a monitoring system samples.
 
-use botq_protocol::admin::{ClusterStatus, Counts, Percentiles, Role, Totals};
+use botq_protocol::admin::{ClusterStatus, Counts, Percentiles, Role, Source, Totals};
 use botq_protocol::{Span, Time};
 use botq_store::Space;
 
@@ -15,6 +15,7 @@ pub struct Figures {
     /// For a caller with a role on the whole broker, since these tell of all queues.
     pub broker: Option<BrokerFigures>,
     pub queues: Vec<QueueFigures>,
+    pub sources: Vec<Source>,
 }
 
 #[derive(Debug)]
@@ -64,7 +65,9 @@ impl Service {
                 queues.extend(awaited.await);
             }
         }
-        Figures { broker: caller.may(Role::Viewer, None).then(|| self.broker_figures()), queues }
+        let sources = self.sources_seen_by(caller, None).await.unwrap_or_default();
+        let broker = caller.may(Role::Viewer, None).then(|| self.broker_figures());
+        Figures { broker, queues, sources }
     }
 
     fn broker_figures(&self) -> BrokerFigures {

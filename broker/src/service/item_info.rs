@@ -51,6 +51,7 @@ pub fn in_brief(
         step: item.step().map(|step| step.to_string()),
         reserved: item.is_reserved,
         group: notes.group.as_deref().map(Into::into),
+        record: item.record().map(Into::into),
         due: flow.due,
         late: flow.is_late,
         expires: flow.expires,

@@ -34,6 +34,7 @@ mod rules;
 mod runs;
 mod shelf;
 mod shipping;
+mod sources;
 mod statistics;
 mod status;
 mod views;
@@ -90,6 +91,7 @@ pub struct Service {
     date_order: Option<DateOrder>,
     views: Shelf<View>,
     monitors: Shelf<monitors::StoredMonitor>,
+    sources: sources::Sources,
     bots: bots::Bots,
     runs: runs::Runs,
     nodes: nodes::Nodes,
@@ -169,6 +171,7 @@ impl Service {
         Ok(Self {
             views: Shelf::open("view", &store)?,
             monitors: Shelf::open("monitor", &store)?,
+            sources: sources::Sources::open(&store, options)?,
             rules: rules::Rules::open(&store)?,
             alerts: alerts::open(&*store.disk())?,
             outbox: outbox::Outbox::open(&*store.disk(), options)?,

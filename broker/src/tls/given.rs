@@ -10,14 +10,7 @@ use rustls::{Error, ServerConfig};
 
 pub fn load(certificate: &Path, key: &Path) -> Result<ServerConfig> {
     let chain = read_certificates(certificate)?;
-    let secret =
-        PrivateKeyDer::from_pem_slice(read_pem(key)?.as_bytes()).ok().with_context(|| {
-            format!(
-                "{} holds no private key in PEM form and without a password; give --tls-key such a \
-             file, as `openssl pkey -in KEY` writes it",
-                key.display()
-            )
-        })?;
+    let secret = read_key(key, "--tls-key")?;
     let (certificate, key) = (certificate.display(), key.display());
     ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
@@ -30,4 +23,15 @@ pub fn load(certificate: &Path, key: &Path) -> Result<ServerConfig> {
             ),
             other => anyhow!("cannot use {certificate} with the key in {key}: {other}"),
         })
+}
+
+/// `option` is the one that names the file.
+pub fn read_key(key: &Path, option: &str) -> Result<PrivateKeyDer<'static>> {
+    PrivateKeyDer::from_pem_slice(read_pem(key)?.as_bytes()).ok().with_context(|| {
+        format!(
+            "{} holds no private key in PEM form and without a password; give {option} such a \
+             file, as `openssl pkey -in KEY` writes it",
+            key.display()
+        )
+    })
 }

@@ -18,6 +18,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 
+pub use self::given::read_key;
 use crate::Options;
 use authority::Authority;
 pub use authority::CA_KEY_FILE;

@@ -35,10 +35,11 @@ pub fn recover_queues(
         {
             queue.restore_parcel(&row::from_compact(&row?.1)?);
         }
+        // A queue can have a source before it has an item.
+        for row in disk.rows(Table::Sheet.range(&[number])) {
+            queue.restore_sheet(row::from_compact(&row?.1)?)?;
+        }
         if is_used {
-            for row in disk.rows(Table::Sheet.range(&[number])) {
-                queue.restore_sheet(row::from_compact(&row?.1)?)?;
-            }
             restore_pages(&**disk, &mut queue, now)?;
         }
         Ok(queue)

@@ -40,8 +40,10 @@ crate::names! {
         IsReprocessing,
         /// Its follow-ups are still on their way.
         Delivering,
-        /// The data would not fit the queue's schema, or the result would pass a limit.
+        /// The data would not get past the queue's schema or the item's source, or the result would pass a limit.
         Invalid,
+        /// Its source failed it, so only a reprocessing can bring it to a bot.
+        Rejected,
     }
 }
 

@@ -19,6 +19,7 @@ crate::names! {
         ItemSignal, ApprovalAsked, FollowUpRefused,
         ImportFinished, ExportFinished,
         MonitorRaised, MonitorCleared,
+        SourceStarted, SourceStopped, SourceUnreachable, SourceFailed,
         Schedule, ChainCut,
         Custom, RemoteCommand,
     }

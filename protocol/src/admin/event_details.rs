@@ -13,6 +13,11 @@ impl EventType {
         (RunRequested..=RunNeedless).contains(&self)
     }
 
+    /// Its subject is a source's name.
+    pub fn is_about_source(self) -> bool {
+        (SourceStarted..=SourceFailed).contains(&self)
+    }
+
     /// The names that its details can have, which a rule may use. `None` if any can occur.
     pub fn details(self) -> Option<&'static [&'static str]> {
         Some(match self {
@@ -67,6 +72,9 @@ impl EventType {
             ChainCut => &["event", "depth"],
             MonitorRaised => &["kind", "bot", "code", "message"],
             MonitorCleared => &["kind", "bot", "code", "message", "seconds"],
+            SourceStarted => &["from"],
+            SourceStopped => &["deleted"],
+            SourceUnreachable | SourceFailed => &["code", "message"],
             ItemLate | ItemExpired => &[],
             ItemSignal => &["name", "bot"],
             ApprovalAsked => &["approvers", "step", "answer_by"],

@@ -68,6 +68,14 @@ filters! {
     step "step" "STEP",
     /// The whole name of its group, in its exact case
     group "group" "GROUP",
+    /// The source that added it
+    source "source" "NAME",
+    /// The Kafka topic that it came from
+    topic "topic" "TOPIC",
+    /// The partition of its Kafka record; commas mean "or"
+    partition "partition" "N",
+    /// The offset of its Kafka record, such as 120 or '>=100, <200'
+    offset "offset" "BOUNDS",
     /// true or false: whether it was unfinished at its due time
     late "late" "BOOL",
     /// true or false: whether it is an original that has been reprocessed

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 
-use super::{ChildInfo, FileInfo, ParentInfo, SampleVerdict, StepInfo, Verb};
+use super::{ChildInfo, FileInfo, ParentInfo, RecordInfo, SampleVerdict, StepInfo, Verb};
 use crate::json::{self, Raw};
 use crate::{Approval, Failure, Headers, Priority, Refusal, Report, State, Time};
 
@@ -71,6 +71,8 @@ super::replies! {
         pub reserved: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub group: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub record: Option<RecordInfo>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub due: Option<Time>,
         /// Whether it was unfinished at its `due` time.

@@ -24,6 +24,7 @@ mod nodes;
 mod queues;
 mod rules;
 mod runs;
+mod sources;
 mod statistics;
 mod views;
 
@@ -54,6 +55,7 @@ pub use nodes::*;
 pub use queues::*;
 pub use rules::*;
 pub use runs::*;
+pub use sources::*;
 pub use statistics::*;
 pub use views::*;
 
@@ -158,6 +160,13 @@ macro_rules! for_each_operation {
             GetMonitor -> MonitorDetail, "monitor.show", AnyViewer, GET "/v1/monitors/{name}";
             SaveMonitor -> Monitor, "monitor.save", AnyAdmin, PUT "/v1/monitors/{name}";
             DeleteMonitor -> Monitor, "monitor.delete", AnyAdmin, DELETE "/v1/monitors/{name}";
+            ListSources -> SourceList, "source.list", AnyViewer, GET "/v1/sources";
+            GetSource -> Source, "source.show", AnyViewer, GET "/v1/sources/{name}";
+            SaveSource -> Source, "source.save", Admin, PUT "/v1/sources/{name}";
+            DeleteSource -> Source, "source.delete", AnyAdmin, DELETE "/v1/sources/{name}";
+            StartSource -> Source, "source.start", AnyEditor, POST "/v1/sources/{name}/start";
+            StopSource -> Source, "source.stop", AnyEditor, POST "/v1/sources/{name}/stop";
+            ListPassedOver -> PassedOverList, "source.passed_over", AnyViewer, GET "/v1/sources/{name}/passed-over";
             GetStatistics -> Statistics, "queue.stats", Viewer, GET "/v1/queues/{queue}/stats";
             ListItems -> ItemPage, "item.list", Viewer, GET "/v1/queues/{queue}/items";
             ListAllItems -> ItemPage, "item.list_all", AnyViewer, GET "/v1/items";

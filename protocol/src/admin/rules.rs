@@ -17,7 +17,7 @@ crate::names! {
 
     pub enum AlertKind {
         QueueStopped, MonitorRaised, MonitorCleared, ItemFailures, LowDisk,
-        ShippingFailed, ShippingResumed,
+        ShippingFailed, ShippingResumed, SourceFailed,
     }
 }
 

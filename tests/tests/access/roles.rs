@@ -14,7 +14,7 @@ const MEANT: &[(Role, Reach, &str)] = &[
     (Role::Viewer, Reach::Own, "me.show me.time_zone me.password me.sign_out"),
     (Role::Viewer, Reach::Anywhere,
         "status queue.list view.list view.show item.list_all item.count_all download.read event.list
-         alert.list"),
+         alert.list source.list source.show source.passed_over"),
     (Role::Viewer, Reach::Queue,
         "queue.show queue.stats item.list item.count item.show item.file item.export batch.list batch.show
          batch.stats batch.export batch.file import.show import.rows import.rejects
@@ -32,7 +32,7 @@ const MEANT: &[(Role, Reach, &str)] = &[
          run.list run.show run.log run.file"),
     (Role::Bot, Reach::Anywhere,
         "event.emit run.start run.beat run.end run.needless run.write_log run.attach"),
-    (Role::Editor, Reach::Anywhere, "run.request run.stop"),
+    (Role::Editor, Reach::Anywhere, "run.request run.stop source.start source.stop"),
     (Role::Viewer, Reach::Broker, "node.list node.show"),
     (Role::Bot, Reach::Broker, "node.report"),
     (Role::Viewer, Reach::Broker, "cluster.status"),
@@ -43,19 +43,26 @@ const MEANT: &[(Role, Reach, &str)] = &[
         "bot.update bot.delete calendar.save calendar.delete node.update node.delete"),
     (Role::Editor, Reach::Broker, "event.command"),
     (Role::Admin, Reach::Broker, "log.list log.export shipping.show shipping.backup shipping.logs"),
-    (Role::Admin, Reach::Anywhere, "audit.list monitor.save monitor.delete"),
+    (Role::Admin, Reach::Anywhere, "audit.list monitor.save monitor.delete source.delete"),
     (Role::Admin, Reach::Queue,
         "queue.create queue.put queue.update queue.delete item.reprocess item.edit item.delete item.erase
          batch.delete"),
     (Role::Admin, Reach::Broker,
         "backup.start backup.read backup.end user.list user.show user.create user.update user.reset
          user.delete token.list token.show token.create token.update token.revoke
-         rule.list rule.show rule.save rule.switch rule.delete rule.try rule.outcomes"),
+         rule.list rule.show rule.save rule.switch rule.delete rule.try rule.outcomes source.save"),
 ];
 
 /// These need their role on the queue that they are given, or without one on the whole broker.
-const TAKE_A_QUEUE: [&str; 6] =
-    ["bot.ok_to_run", "event.emit", "monitor.list", "run.list", "run.request", "run.start"];
+const TAKE_A_QUEUE: [&str; 7] = [
+    "bot.ok_to_run",
+    "event.emit",
+    "monitor.list",
+    "run.list",
+    "run.request",
+    "run.start",
+    "source.list",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Place {

@@ -134,6 +134,28 @@ async fn monitors(scene: &Scene) {
     }
 }
 
+/// The port is this test's own, and nothing listens on it.
+async fn sources(scene: &mut Scene) {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let config = scene.files.path().join("botq.toml");
+    let plain = std::fs::read_to_string(&config).unwrap();
+    let table = format!("\n[kafka.down]\nbrokers = '{}'\n", socket.local_addr().unwrap());
+    std::fs::write(&config, plain.clone() + &table).unwrap();
+    scene.broker.restart().await;
+    run_all(scene, &["source save feed --connection down --topic t --queue q"]).await;
+    scene.wait_for("source_unreachable", 1).await;
+    std::fs::write(&config, plain).unwrap();
+    scene.broker.restart().await;
+    let is_it = |mail: &Mail| {
+        mail.header("Subject") == Some("[botq] source feed of queue q has stopped with an error")
+            && mail.body.contains("unknown_connection")
+            && mail.body.contains("/console/sources/feed")
+    };
+    eventually("the alert", async || scene.smtp.mails().iter().any(is_it)).await;
+    run_all(scene, &["source delete feed --yes"]).await;
+}
+
 async fn rules(scene: &Scene) {
     for (event, action) in [("queue_paused", "resume_queue"), ("queue_resumed", "pause_queue")] {
         scene.rule(event, json!({"event": event, "actions": [{"action": action}]})).await;
@@ -175,6 +197,7 @@ async fn every_type_of_event_is_written_with_the_details_that_rules_may_name() {
     steps(&scene).await;
     runs_and_nodes(&scene).await;
     monitors(&scene).await;
+    sources(&mut scene).await;
     rules(&scene).await;
     scene.files.write("botq.toml", flaky_bucket().await);
     scene.broker.setup.arguments.push("--disk-reserve=1000TiB".into());

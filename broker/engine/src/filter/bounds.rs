@@ -68,6 +68,10 @@ pub fn parse_bounds(
     range(&Source { name, text }, |sign, text| read(text).map(|value| (sign, value..value + 1)))
 }
 
+pub fn parse_offsets(text: &str) -> Result<Range<i64>, Refusal> {
+    parse_bounds("offset", text, |text| Ok(whole::<i64>(text)?.min(i64::MAX - 1)))
+}
+
 pub fn counts(source: &Source) -> Result<Range<i64>, Refusal> {
     range(source, |sign, text| {
         let count = i64::from(whole::<u32>(text)?);

@@ -17,7 +17,7 @@ use botq_protocol::{
     CompletionKind, FailureKind, Priority, Refusal, ReviewKind, State, Time, json, limits,
 };
 
-pub use bounds::parse_bounds;
+pub use bounds::{parse_bounds, parse_offsets};
 pub use days::Calendar;
 pub use needle::Needle;
 use source::Source;
@@ -51,6 +51,10 @@ enum ItemTest {
     Parent(Vec<(Option<String>, u64)>),
     Step(Vec<String>),
     Group(String),
+    Source(String),
+    Topic(String),
+    Partition(Vec<u32>),
+    Offset(Range<i64>),
     Due(Range<i64>),
     Expires(Range<i64>),
     Late(bool),
@@ -98,6 +102,10 @@ impl Criteria {
             "parent" => self.of_item.push(ItemTest::Parent(source.list(parent)?)),
             "step" => self.of_item.push(ItemTest::Step(source.list(step)?)),
             "group" => self.of_item.push(ItemTest::Group(text.into())),
+            "source" => self.of_item.push(ItemTest::Source(text.trim().into())),
+            "topic" => self.of_item.push(ItemTest::Topic(text.trim().into())),
+            "partition" => self.of_item.push(ItemTest::Partition(source.list(bounds::whole)?)),
+            "offset" => self.of_item.push(ItemTest::Offset(parse_offsets(text)?)),
             "due" => self.of_item.push(ItemTest::Due(days()?)),
             "expires" => self.of_item.push(ItemTest::Expires(days()?)),
             "late" => self.of_item.push(ItemTest::Late(flag(source)?)),
@@ -170,6 +178,14 @@ impl Criteria {
                     item.step().is_some_and(|own| steps.iter().any(|it| **it == **own))
                 }
                 ItemTest::Group(group) => item.notes().group.as_deref() == Some(group.as_str()),
+                ItemTest::Source(name) => item.record().is_some_and(|it| *it.source == **name),
+                ItemTest::Topic(name) => item.record().is_some_and(|it| *it.topic == **name),
+                ItemTest::Partition(all) => {
+                    item.record().is_some_and(|it| all.contains(&it.partition))
+                }
+                ItemTest::Offset(range) => {
+                    item.record().is_some_and(|it| range.contains(&it.offset.cast_signed()))
+                }
                 ItemTest::Due(range) => is_within(item.flow().due, range),
                 ItemTest::Expires(range) => is_within(item.flow().expires, range),
                 ItemTest::Late(wanted) => item.flow().is_late == *wanted,

@@ -84,6 +84,10 @@ impl Originals {
         }
     }
 
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
     pub fn counts(self) -> ReprocessCounts {
         let [failed, reprocessed, unresolved] = self.0;
         ReprocessCounts { failed, reprocessed, unresolved }

@@ -6,7 +6,7 @@ use botq_protocol::admin::{Relation, SampleVerdict, Verb};
 use botq_protocol::{Approval, Cause, Priority, ReviewKind, Standing, State, Time};
 
 use super::Item;
-use crate::{Act, Attachment, FlowState, Move, Origin, Passage, Place, Stage, Timeout};
+use crate::{Act, Attachment, FlowState, Move, Origin, Passage, Place, Provenance, Stage, Timeout};
 
 const APPROVAL_VOID: &str = "it was changed or returned after it was approved";
 
@@ -48,6 +48,22 @@ impl Item {
         (parent.relation == Relation::Reprocessing).then_some(parent.id)
     }
 
+    /// The Kafka record that it was made from.
+    #[inline]
+    pub fn record(&self) -> Option<&Provenance> {
+        self.notes.as_ref()?.record.as_deref()
+    }
+
+    /// Whether its source failed it.
+    pub fn is_rejected(&self) -> bool {
+        self.record().is_some_and(|record| record.rejection.is_some())
+    }
+
+    /// Its record, for a reprocessing or successor.
+    pub(crate) fn record_to_pass_on(&self) -> Option<Box<Provenance>> {
+        self.record().map(|record| Provenance { rejection: None, ..record.clone() }.into())
+    }
+
     pub fn standing_at(&self, now: Time) -> Standing {
         match self.place {
             _ if self.is_reserved => Standing::Reserved,
@@ -72,6 +88,7 @@ impl Item {
         match verb {
             Verb::Reprocess if self.is_ended_reprocessing() => true,
             Verb::Retry | Verb::Pass | Verb::Manual if self.is_ended_reprocessing() => false,
+            Verb::Retry | Verb::Pass | Verb::Manual if self.is_rejected() => false,
             _ => self.standing_at(now).allows(Cause::Person(verb)),
         }
     }
@@ -114,8 +131,9 @@ impl Item {
 
     pub(super) fn begin_from(&mut self, origin: Origin) {
         let has_flow = origin.has_flow();
-        let Origin { group, due, expires, parent, stage, done, void_approval } = origin;
-        self.notes_mut().group = group;
+        let Origin { group, due, expires, parent, stage, done, void_approval, record } = origin;
+        let notes = self.notes_mut();
+        (notes.group, notes.record) = (group, record);
         if has_flow {
             let flow = self.flow_mut();
             (flow.due, flow.expires, flow.parent, flow.done) = (due, expires, parent, done);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use botq_protocol::admin::{Relation, Verb};
 use botq_protocol::{CompletionKind, Failure, FailureKind, Priority, Span, State, Time};
 
-use crate::{Act, Arrival, BlobId, Change, Edit, FlowState, Outcome, Place};
+use crate::{Act, Arrival, BlobId, Change, Edit, FlowState, Outcome, Place, Provenance};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Item {
@@ -58,6 +58,7 @@ pub struct Notes {
     /// Whether all of its text is erased.
     pub is_erased: bool,
     pub group: Option<Arc<str>>,
+    record: Option<Box<Provenance>>,
     flow: Option<Box<FlowState>>,
 }
 
@@ -72,6 +73,7 @@ static NO_NOTES: Notes = Notes {
     by_hand: false,
     is_erased: false,
     group: None,
+    record: None,
     flow: None,
 };
 

@@ -172,6 +172,9 @@ impl<R: Records> Queue<R> {
         let standing = item.standing_at(now.wall);
         if !item.allows(verb, now.wall) {
             return match standing.allows(Cause::Person(verb)) {
+                true if item.is_rejected() => {
+                    skip(SkipReason::Rejected, "its source failed it; reprocess it instead")
+                }
                 true => skip(
                     SkipReason::IsReprocessing,
                     "it is a reprocessing that has ended; reprocess it instead",

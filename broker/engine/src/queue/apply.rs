@@ -14,7 +14,10 @@ impl<R: Records> Queue<R> {
             self.group_failure(&failure, now.wall);
             self.note_error(id, &change, failure.kind, now)?;
         }
-        if let (Some(_), Change::Added(Arrival { key: Some(key), .. })) = (&self.retry, &change) {
+        if let (Some(_), Change::Added(Arrival { key: Some(key), origin, .. })) =
+            (&self.retry, &change)
+            && origin.as_ref().is_none_or(|origin| origin.record.is_none())
+        {
             self.note_key_taken(id, key)?;
         }
         if !self.subscribed.is_empty() {
@@ -35,6 +38,7 @@ impl<R: Records> Queue<R> {
             self.batches.leave(old);
             self.flow.leave(id, old);
             self.originals.remove(Originals::of(old));
+            self.feeds.count(old, Originals::remove);
             self.figures.held_since -= held_since(old);
             self.system_failures -= u64::from(old.is_system_failure());
             if let Some(run) = run_of(old) {
@@ -57,6 +61,7 @@ impl<R: Records> Queue<R> {
         );
         self.flow.enter(id, item);
         self.originals.add(Originals::of(item));
+        self.feeds.count(item, Originals::add);
         let finished_batch = self.batches.enter(id, item, before, now);
         self.readied |= self.waiting.enter(id, item, now.wall, &mut self.progress.last_ready);
         self.figures.held_since += held_since(item);

@@ -26,7 +26,7 @@ pub(super) fn new_item(item: &NewItem) -> Result<(), Refusal> {
 }
 
 #[inline]
-fn headers(headers: &Headers) -> Result<(), Refusal> {
+pub(crate) fn headers(headers: &Headers) -> Result<(), Refusal> {
     Refusal::check_limit("the number of headers", headers.len(), limits::HEADERS_PER_ITEM)?;
     let size = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
     Refusal::check_limit("the headers' size in bytes", size, limits::HEADERS_BYTES)
@@ -155,14 +155,14 @@ pub(super) fn lease(lease: Span) -> Result<(), Refusal> {
     Refusal::check_limit("the lease", lease, limits::LEASE)
 }
 
-pub(super) fn key(key: &str) -> Result<(), Refusal> {
+pub(crate) fn key(key: &str) -> Result<(), Refusal> {
     if key.is_empty() {
         return Err(Refusal::invalid("the key is empty; give one, or leave it out"));
     }
     Refusal::check_limit("the key's size in bytes", key.len(), limits::KEY_BYTES)
 }
 
-fn data(data: &[u8]) -> Result<(), Refusal> {
+pub(crate) fn data(data: &[u8]) -> Result<(), Refusal> {
     Refusal::check_limit("the data's size in bytes", data.len(), limits::DATA_BYTES)
 }
 

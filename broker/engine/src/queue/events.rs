@@ -140,7 +140,8 @@ impl<R: Records> Queue<R> {
                 _ => self.records.indexed_item(id)?.notes().completion.into(),
             };
             let event = self.item_event(kind, id, how, act.at)?;
-            self.announce(event.by(&*act.by).with("by_hand", true));
+            let by_source = act.verb == Verb::Fail && self.records.indexed_item(id)?.is_rejected();
+            self.announce(event.by(&*act.by).with("by_hand", !by_source));
         }
         Ok(())
     }

@@ -8,13 +8,15 @@ mod attach;
 mod batches;
 mod browse;
 mod by_hand;
-mod check;
+pub(crate) mod check;
 mod conclude;
 mod configure;
 mod erase;
 mod events;
+mod feeds;
 mod follow_up;
 mod gate;
+mod ingest;
 mod limit;
 mod load;
 mod lock;
@@ -44,11 +46,13 @@ use rand::rngs::StdRng;
 pub use browse::Stretch;
 pub use conclude::Barred;
 pub use events::EventTypes;
+pub use feeds::no_source;
 pub use lock::Ask;
 pub use probe::{ItemError, Probe};
 pub use select::Selector;
 
 use self::advance::Rest;
+use self::feeds::Feeds;
 use self::follow_up::Post;
 use self::measure::Figures;
 use self::retain::Retention;
@@ -86,6 +90,7 @@ pub struct Queue<R> {
     flow: FlowIndex,
     originals: Originals,
     post: Post,
+    feeds: Feeds,
     /// A stored schema that no longer compiles refuses all data, rather than letting any pass.
     schema: Result<Option<Box<Schema>>, Refusal>,
     /// Whether an outcome is being applied that may still add items.
@@ -143,6 +148,7 @@ impl<R: Records> Queue<R> {
             flow: FlowIndex::default(),
             originals: Originals::default(),
             post: Post::default(),
+            feeds: Feeds::default(),
             is_concluding: false,
             random: StdRng::from_seed(seed),
             readied: false,
@@ -166,6 +172,7 @@ impl<R: Records> Queue<R> {
     /// The records, and the progress that must be stored in the same commit as their writes.
     pub fn storage(&mut self) -> (&mut R, &Progress) {
         self.batches.save(&mut self.records);
+        self.feeds.save(&mut self.records);
         if std::mem::take(&mut self.figures.has_new_tallies) {
             self.records.put_sheet(&Sheet::Tallies(self.figures.tallies.clone()));
         }

@@ -31,7 +31,7 @@ impl<R: Records> Queue<R> {
         item.key = given.key.or(item.key).filter(|key| !key.is_empty());
         effort.handle(1024 + item.data.len());
         self.check_ids(1)?;
-        if let Some(skipped) = self.reprocessing_obstacle(job, original, &item)? {
+        if let Some(skipped) = self.reprocessing_obstacle(job, id, original, &item)? {
             return Ok(Some(skipped));
         }
         if order.named.is_none()
@@ -46,7 +46,8 @@ impl<R: Records> Queue<R> {
         }
         let (run, queue) = (self.progress.last_id + 1, self.profile.name.as_str().into());
         let parent = Some(Parent { relation: Relation::Reprocessing, queue, id: original });
-        let origin = Origin { parent, ..Origin::default() };
+        let record = self.records.indexed_item(id)?.record_to_pass_on();
+        let origin = Origin { parent, record, ..Origin::default() };
         self.insert_from(run, item, (Some(&order.by), None), Some(origin.into()), now)?;
         let act = Act::new(Verb::Reprocess, &order.by, &order.comment, now.wall);
         self.apply(run, Change::Acted(act.clone()), now)?;
@@ -84,6 +85,7 @@ impl<R: Records> Queue<R> {
     fn reprocessing_obstacle(
         &mut self,
         job: &Job,
+        id: u64,
         original: u64,
         item: &NewItem,
     ) -> Result<Option<Skipped>, Fault> {
@@ -101,10 +103,14 @@ impl<R: Records> Queue<R> {
                 format!("its original, item {original}, is under way again"),
             );
         }
+        if let Some(skipped) = self.source_obstacle(id, item, &job.order.particulars)? {
+            return Ok(Some(skipped));
+        }
         if let Err(why) = self.check_data(&item.data) {
             return skip(SkipReason::Invalid, why.message);
         }
-        let Some(key) = &item.key else { return Ok(None) };
+        let is_record = self.records.indexed_item(id)?.record().is_some();
+        let Some(key) = item.key.as_ref().filter(|_| !is_record) else { return Ok(None) };
         let unique = self.profile.settings.unique;
         for other in self.with_key(key, |_| true)? {
             let is_coming = job.foreseen.contains(other) || self.is_retrying(other);

@@ -125,6 +125,10 @@ impl<R: Records> Queue<R> {
             State::ALL.iter().map(|&state| counts.of(state)).sum::<u64>();
         self.system_failures -= u64::from(summary.system_failures);
         self.originals.remove(Some(summary.originals));
+        if !summary.originals.is_empty() && !self.feeds.0.is_empty() {
+            let items = self.records.page(page)?.iter().flatten();
+            items.for_each(|item| self.feeds.count(item, crate::Originals::remove));
+        }
         summary.keys.iter().for_each(|&hash| self.keys.remove(hash, page));
         Ok(PAGE_DROPPED + ROW_DELETED * self.records.drop_page(page)?)
     }

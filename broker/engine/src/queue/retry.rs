@@ -115,9 +115,15 @@ impl<R: Records> Queue<R> {
         self.retry.take_if(|retry| !retry.is_live());
         if self.profile.settings.unique != Unique::Never && !self.is_rolling_retry() {
             let failed = self.with_key(key, |state| state == State::Failed)?;
-            if let Some(staged) = failed.into_iter().find(|&other| self.is_retrying(other)) {
+            for staged in failed {
+                if !self.is_retrying(staged)
+                    || self.records.indexed_item(staged)?.record().is_some()
+                {
+                    continue;
+                }
                 let why = format!("item {id} has just been added with its key");
                 self.spoil_retry(refusal(staged, Skipped(SkipReason::Conflict, why)));
+                break;
             }
         }
         Ok(())

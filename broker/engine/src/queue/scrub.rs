@@ -41,7 +41,7 @@ impl<'a, R: Records> Scrub<'a, R> {
                     #[rustfmt::skip]
                     let Origin {
                         group, done,
-                        due: _, expires: _, parent: _, stage: _, void_approval: _,
+                        due: _, expires: _, parent: _, stage: _, void_approval: _, record: _,
                     } = &mut **origin;
                     group.take_if(|group| self.eraser.finds(group));
                     done.iter_mut().try_for_each(|done| self.done(done))?;

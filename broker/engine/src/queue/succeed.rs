@@ -47,7 +47,7 @@ impl<R: Records> Queue<R> {
     pub(super) fn add_successor(&mut self, id: u64, next: NewItem, now: Now) -> Result<(), Error> {
         let (next_id, queue) = (self.progress.last_id + 1, self.profile.name.as_str().into());
         let item = self.records.indexed_item(id)?;
-        let mut flow = item.flow().clone();
+        let (mut flow, record) = (item.flow().clone(), item.record_to_pass_on());
         flow.void_approval();
         let FlowState { stage, mut done, void_approval, .. } = flow;
         // That of a reprocessing is one too, or the original would seem free to be retried.
@@ -59,8 +59,14 @@ impl<R: Records> Queue<R> {
             let data = self.records.blob(id, *result)?.data;
             *result = self.records.put_blob(next_id, &data, &Headers::new())?;
         }
-        let origin =
-            Origin { parent: Some(parent), stage, done, void_approval, ..Origin::default() };
+        let origin = Origin {
+            parent: Some(parent),
+            stage,
+            done,
+            void_approval,
+            record,
+            ..Origin::default()
+        };
         self.insert_from(next_id, next, (None, None), Some(origin.into()), now)?;
         let link = Link::to(Relation::Successor, &self.profile.name, next_id, now.wall);
         Ok(self.apply(id, Change::Linked(link), now)?)

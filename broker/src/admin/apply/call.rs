@@ -27,6 +27,8 @@ pub enum Call {
     DeleteCalendar,
     SaveMonitor(Box<MonitorDefinition>),
     DeleteMonitor,
+    SaveSource(Box<SourceDefinition>),
+    DeleteSource,
 }
 
 impl Call {
@@ -37,6 +39,7 @@ impl Call {
             Self::SaveRule(_) | Self::DeleteRule => "rule",
             Self::SaveCalendar(_) | Self::DeleteCalendar => "calendar",
             Self::SaveMonitor(_) | Self::DeleteMonitor => "monitor",
+            Self::SaveSource(_) | Self::DeleteSource => "source",
         }
     }
 
@@ -72,6 +75,10 @@ impl Call {
                 drop(client.call(SaveMonitor { name, monitor: *monitor, dry_run }).await?)
             }
             Self::DeleteMonitor => drop(client.call(DeleteMonitor { name, dry_run }).await?),
+            Self::SaveSource(source) => {
+                drop(client.call(SaveSource { name, source: *source, dry_run }).await?)
+            }
+            Self::DeleteSource => drop(client.call(DeleteSource { name, dry_run }).await?),
         }
         Ok(None)
     }

@@ -20,7 +20,7 @@ use step::Step;
 
 #[derive(clap::Args)]
 pub struct Apply {
-    /// A TOML file of [queues.NAME] tables, and likewise views, rules, monitors and calendars
+    /// A TOML file of [queues.NAME] tables, and likewise views, rules, monitors, calendars and sources
     file: PathBuf,
     /// Also delete all of those that the file does not name, queues with their items
     #[arg(long)]

@@ -27,6 +27,7 @@ struct Wanted {
     calendars: Tables<Hours>,
     rules: Tables<RuleDefinition>,
     monitors: Tables<MonitorDefinition>,
+    sources: Tables<SourceDefinition>,
 }
 
 pub struct Plan {
@@ -46,8 +47,9 @@ struct Planner<'a> {
 
 impl Apply {
     pub(super) async fn plan(&self, file: &TomlFile, admin: &Admin) -> Result<Plan> {
-        let Wanted { queues, views, calendars, rules, monitors } = file.parse()?;
-        if queues.len() + views.len() + calendars.len() + rules.len() + monitors.len() == 0 {
+        let Wanted { queues, views, calendars, rules, monitors, sources } = file.parse()?;
+        let others = views.len() + calendars.len() + rules.len() + monitors.len() + sources.len();
+        if queues.len() + others == 0 {
             return Err(file.error(0, "the file names nothing; add a table such as [queues.jobs]"));
         }
         let mut planner = Planner { file, admin, steps: Vec::new(), deletions: Vec::new() };
@@ -61,6 +63,9 @@ impl Apply {
         let list = |cursor| ListMonitors { queue: None, cursor };
         let has = planner.all(&monitors, list, monitors_of).await?;
         planner.compare(monitors, has, Call::SaveMonitor, Call::DeleteMonitor).await?;
+        let list = |cursor| ListSources { cursor, ..ListSources::default() };
+        let has = planner.all(&sources, list, sources_of).await?;
+        planner.compare(sources, has, Call::SaveSource, Call::DeleteSource).await?;
 
         let Planner { mut steps, deletions, .. } = planner;
         if !self.prune {
@@ -173,4 +178,8 @@ fn rules_of(list: RuleList) -> Page<RuleDefinition> {
 
 fn monitors_of(list: MonitorList) -> Page<MonitorDefinition> {
     (list.monitors.into_iter().map(|it| (it.name, it.monitor)).collect(), list.next)
+}
+
+fn sources_of(list: SourceList) -> Page<SourceDefinition> {
+    (list.sources.into_iter().map(|it| (it.name, it.source)).collect(), list.next)
 }

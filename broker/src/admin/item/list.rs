@@ -54,12 +54,20 @@ impl List {
 
     fn columns(&self) -> Vec<Column> {
         let (of_item, of_attempt) = (!self.attempts, self.attempts);
+        let filter = self.filter.to_filter();
+        let by_record =
+            filter.source.or(filter.topic).or(filter.partition).or(filter.offset).is_some();
         let columns: [(bool, Column); _] = [
             (self.scope.queue.is_none(), ("queue", |item| optional(item.queue.as_ref()))),
             (true, ("id", |item| item.id.to_string())),
             (true, ("key", |item| shorten(item.key.as_deref().unwrap_or_default(), 40))),
             (of_item, ("state", state_and_step)),
             (of_attempt, ("state", |item| item.state.to_string())),
+            (
+                by_record,
+                ("partition", |item| optional(item.record.as_ref().map(|it| it.partition))),
+            ),
+            (by_record, ("offset", |item| optional(item.record.as_ref().map(|it| it.offset)))),
             (self.positions, ("position", |item| optional(item.position))),
             (of_item, ("priority", |item| item.priority.to_string())),
             (true, ("attempt", |item| item.attempt.to_string())),

@@ -41,6 +41,8 @@ fn render(item: &ItemInfo) -> String {
         ("allows", allowed.join(", ")),
         ("parent", optional(parent)),
         ("group", optional(item.group.as_ref())),
+        ("source", optional(item.record.as_ref().map(|record| &record.source))),
+        ("record", optional(item.record.as_ref())),
         ("priority", item.priority.to_string()),
         ("tags", item.tags.join("; ")),
         ("label", optional(item.label.as_ref())),

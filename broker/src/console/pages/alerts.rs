@@ -14,7 +14,7 @@ pub async fn show(visit: Visit) -> Result<Page, Refusal> {
     let none =
         empty("No alerts here", "They need no rule, and show here with or without a mail server.");
     let page = Page::new("Alerts")
-        .summary("Stopped queues, monitors, failed items and low disk, newest first.");
+        .summary("Stopped queues and sources, monitors, failed items and low disk, newest first.");
     Ok(page.live().body(html! { section.card {
         header { form.search { (icon("search")) (search_field(here, "queue", "Queue")) } }
         (table_or(&["When", "Alert", "Where", "What", "Code"], rows, none))

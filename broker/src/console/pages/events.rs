@@ -61,11 +61,10 @@ fn tone(event: &Event) -> Tone {
     match event.kind {
         RunEnded if event.details.get("result").is_some_and(|it| it == "failure") => Tone::Bad,
         BrokerLowDisk | NodeOffline | RunRefused | RunLost | QueueStopped | ItemFailed
-        | ItemLockLost | MonitorRaised | ChainCut => Tone::Bad,
+        | ItemLockLost | MonitorRaised | ChainCut | SourceFailed => Tone::Bad,
         WorkDisabled | SignInFailed | NodeDisabled | DesktopLocked | NodeLowDisk
-        | NodeMemoryLimit | RunWaiting | RunAborted | QueuePaused | ItemReview | ItemLate => {
-            Tone::Warning
-        }
+        | NodeMemoryLimit | RunWaiting | RunAborted | QueuePaused | ItemReview | ItemLate
+        | SourceUnreachable => Tone::Warning,
         WorkEnabled | NodeOnline | RunEnded | QueueResumed | QueueReopened | BatchFinished
         | ItemCompleted | MonitorCleared => Tone::Good,
         _ => Tone::Plain,

@@ -21,6 +21,7 @@ mod review;
 mod rule;
 mod run;
 mod search;
+mod source;
 mod tokens;
 mod users;
 
@@ -74,6 +75,7 @@ pub const SECTIONS: &[Section] = &[
     section::<WhoAmI>("Queues", "queues", ""),
     section::<ListAllItems>("Review", "inbox", "/review"),
     section::<ListAllItems>("Find an item", "search", "/search"),
+    section::<ListSources>("Sources", "download", "/sources").with(&["/new-source"]),
     section::<ListBots>("Bots", "bot", "/bots").with(&["/calendars"]).under("Workforce"),
     section::<ListRuns>("Runs", "play", "/runs").under("Workforce"),
     section::<ListNodes>("Nodes", "node", "/nodes").under("Workforce"),
@@ -112,6 +114,10 @@ pub fn routes() -> Router<Arc<Service>> {
         .route("/console/queues/{queue}/imports/{import}", page(queue::upload::report))
         .route("/console/review", page(review::show))
         .route("/console/search", page(search::show))
+        .route("/console/sources", page(source::list))
+        .route("/console/sources/{name}", page(source::detail::show))
+        .route("/console/sources/{name}/edit", page(source::editor::edit))
+        .route("/console/new-source", page(source::editor::new))
         .route("/console/bots", page(bots::show))
         .route("/console/calendars", page(calendars::show))
         .route("/console/runs", page(run::list))

@@ -52,6 +52,7 @@ impl Service {
             EventType::BrokerLowDisk => (AlertKind::LowDisk, "the"),
             EventType::ShippingFailed => (AlertKind::ShippingFailed, "shipping of"),
             EventType::ShippingResumed => (AlertKind::ShippingResumed, "shipping of"),
+            EventType::SourceFailed => (AlertKind::SourceFailed, "source"),
             EventType::ApprovalAsked => return self.ask_approvers(event, parcel),
             _ => return,
         };

@@ -29,6 +29,7 @@ pub fn link_to(event: &Event) -> String {
             format!("/console/monitors/{subject}")
         }
         (EventType::ShippingFailed | EventType::ShippingResumed, _) => "/console/logs".into(),
+        (kind, _) if kind.is_about_source() => format!("/console/sources/{subject}"),
         (kind, _) if kind.is_about_run() => format!("/console/runs/{subject}"),
         (kind, Some(queue)) if kind.is_about_item() => format!("{queue}/items/{subject}"),
         (kind, Some(queue)) if kind != EventType::QueueDeleted => queue,
@@ -62,6 +63,7 @@ pub fn headline(alert: &Alert) -> String {
         AlertKind::LowDisk => "is low on disk",
         AlertKind::ShippingFailed => "keeps failing",
         AlertKind::ShippingResumed => "has resumed",
+        AlertKind::SourceFailed => "has stopped with an error",
     };
     format!("{} {news}", alert.place)
 }

@@ -37,6 +37,7 @@ fn is_error(event: &Event) -> bool {
     use EventType::*;
     match event.kind {
         QueueStopped | FollowUpRefused | MonitorRaised | BrokerLowDisk | ShippingFailed => true,
+        SourceFailed | SourceUnreachable => true,
         ImportFinished => event.details.contains_key("code"),
         _ => false,
     }

@@ -129,6 +129,7 @@ fn details(queue: &str, item: &ItemInfo) -> Markup {
         (fact("Verdict", optional(item.verdict)))
         (fact("Approved", html! { @if let Some(approval) = &item.approval { "by " bdi { (approval.by) } ", " (relative(approval.at)) } }))
         (fact("Group", html! { @if let Some(group) = &item.group { a href=(Link::queue(queue).with("group", group)) { (group) } } }))
+        (fact("Record", html! { @if let Some(record) = &item.record { (record.to_string()) ", by " (name_link("/sources", Some(&record.source))) } }))
         (fact("Priority", item.priority.to_string()))
         (fact("Tags", tags(&item.tags)))
         (fact("Label", optional(item.label.as_ref())))

@@ -48,6 +48,20 @@ const COLUMNS: &[Column] = &[
         cell: |item| text(&item.group),
     },
     Column {
+        heading: "Partition",
+        filter: "partition",
+        example: "0",
+        tabs: &[],
+        cell: |item| html! { @if let Some(record) = &item.record { (record.partition) } },
+    },
+    Column {
+        heading: "Offset",
+        filter: "offset",
+        example: ">=100",
+        tabs: &[],
+        cell: |item| html! { @if let Some(record) = &item.record { (record.offset) } },
+    },
+    Column {
         heading: "In review for",
         filter: "",
         example: "",
