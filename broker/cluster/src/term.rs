@@ -82,10 +82,6 @@ impl Cluster {
         }
         self.0.network.replica.led_by.send_replace(None);
         lock(&self.0.files).take();
-        let successor = lock(&self.0.successor).take();
-        if let Some(successor) = successor {
-            self.transfer(successor).await;
-        }
     }
 
     /// An empty commit settles the fate of all entries before it, those of this node's last term too.
@@ -163,6 +159,11 @@ impl Cluster {
             self.0.failure.send_replace(Some(fault.clone()));
         });
         closing.cancel();
+        // Without waiting for the actors, which a disk that hangs can hold up.
+        let successor = lock(&self.0.successor).take();
+        if let Some(successor) = successor {
+            self.transfer(successor).await;
+        }
         released.cancelled().await;
     }
 
