@@ -28,7 +28,7 @@ impl Host {
     pub fn new() -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap();
         let peer = port.local_addr().unwrap().to_string();
-        Self { node: None, port, folder: TempDir::new().unwrap(), peer }
+        Self { node: None, port, folder: folder(), peer }
     }
 
     pub fn data(&self) -> &Path {
@@ -64,12 +64,20 @@ impl Host {
 
     pub fn wipe(&mut self) {
         self.stop();
-        self.folder = TempDir::new().unwrap();
+        self.folder = folder();
     }
 
     pub fn cluster(&self) -> &Cluster {
         self.node.as_ref().unwrap().cluster()
     }
+}
+
+/// In memory where there is such a place: no test here cuts the power, and they sync a great deal.
+pub fn folder() -> TempDir {
+    let has_room = |folder: &TempDir| {
+        fs4::available_space(folder.path()).is_ok_and(|bytes| bytes > 1024 * 1024 * 1024)
+    };
+    TempDir::new_in("/dev/shm").ok().filter(has_room).unwrap_or_else(|| TempDir::new().unwrap())
 }
 
 fn store_options() -> StoreOptions {

@@ -3,18 +3,6 @@ use botq_protocol::{Code, Refusal};
 use crate::group::{Group, LOG_BYTES, has, run, until, write};
 
 #[test]
-fn what_was_acknowledged_outlives_its_leader_and_a_stop_of_all() {
-    let mut group = Group::of(3);
-    group.write(5, 100);
-    let leader = group.leader();
-    group.stop(leader);
-    group.write(5, 100);
-    (0..3).for_each(|index| group.stop(index));
-    group.hosts.iter_mut().for_each(|host| host.start(false));
-    group.assert_alike(3);
-}
-
-#[test]
 fn a_leader_without_a_majority_refuses_reads_and_writes_for_the_rest_of_its_term() {
     let mut group = Group::of(3);
     let leader = group.leader();

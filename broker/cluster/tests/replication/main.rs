@@ -1,4 +1,4 @@
-//! Real nodes in one process, with real disks and sockets.
+//! Real nodes in one process, with real files and sockets.
 
 #![allow(clippy::unwrap_used)]
 

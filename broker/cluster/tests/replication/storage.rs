@@ -8,7 +8,7 @@ struct Builder;
 
 impl StoreBuilder<Types, Log, Machine, TempDir> for Builder {
     async fn build(&self) -> Result<(TempDir, Log, Machine), StorageError<Types>> {
-        let folder = TempDir::new().unwrap();
+        let folder = crate::group::folder();
         let options = StoreOptions { disk_reserve: Some(0), ..StoreOptions::default() };
         let replica = Replica::new(Store::open(folder.path(), &options).unwrap(), options);
         let log = Log::open(&folder.path().join("raft"), 0).unwrap();
