@@ -104,15 +104,32 @@ impl Cluster {
         .await
     }
 
-    /// Until there are three members, which all vote and keep up.
+    /// Until there are three members, which all vote and have all that was committed so far.
     pub async fn until_whole(&self) {
         let client = self.client().await;
+        let members = async || client.call(GetCluster {}).await.unwrap().members;
+        let applied = |member: &MemberInfo| member.report.as_ref().map(|report| report.applied);
+        let goal = soon(members()).await.iter().filter_map(applied).max();
+        let is_well = |member: &MemberInfo| {
+            member.role != MemberRole::Learner
+                && member.reachable == Some(true)
+                && applied(member) >= goal
+        };
         eventually("three voters are in touch", async || {
-            let status = client.call(GetCluster {}).await.unwrap();
-            let is_well = |it: &&MemberInfo| it.reachable == Some(true) && it.lag < Some(100);
-            status.members.len() == 3 && status.voters().filter(is_well).count() == 3
+            let members = members().await;
+            members.len() == 3 && members.iter().all(is_well)
         })
         .await;
+    }
+
+    /// It is refused while the node is slow to answer, as on a loaded machine.
+    pub async fn hand_over(&self, to: usize) {
+        let peer = self.nodes[to].peer();
+        let done = eventually_some("it takes over", async || {
+            let run = self.botq(&format!("admin cluster hand-over {peer} --json")).await;
+            run.status.success().then_some(run)
+        });
+        assert_eq!(done.await.json()["leader"], peer);
     }
 
     /// Clients still reach it.

@@ -24,7 +24,8 @@ async fn the_api_works_through_a_follower_and_a_call_to_a_paused_leader_ends() {
     let rows: String = (0..3000).map(|row| format!("{},{row:04}\n", "x".repeat(1000))).collect();
     let file = format!("note,id\n{rows}");
     cluster.home.write("in.csv", &file);
-    let upload = "-H Transfer-Encoding:chunked --data-binary @in.csv /v1/queues/files/import";
+    let upload =
+        "-H Transfer-Encoding:chunked --data-binary @in.csv /v1/queues/files/import?key-column=id";
     assert_eq!(cluster.api(follower, upload).await.json()["rows"]["added"], 3000);
     assert!(cluster.api(follower, "/v1/queues/files/batches/1/file").await.body == file);
 

@@ -1,7 +1,7 @@
 //! Under load, nothing that was acknowledged is lost, no item is handed out twice, and the replicas
 //! end the same.
 
-use botq_client::admin::{HandOverLead, ReplaceMember};
+use botq_client::admin::ReplaceMember;
 use botq_tests::{count, seeded};
 use rand::Rng;
 use rand::seq::SliceRandom;
@@ -62,7 +62,7 @@ async fn work_goes_on_through_kills_pauses_and_partitions() {
             CutOneLink => host(leader).cut_from(host(follower)),
             KillFollower => cluster.nodes[follower].kill(),
             StopLeader => cluster.nodes[leader].process().terminate(),
-            HandOver => drop(cluster.call(HandOverLead { to: None }).await),
+            HandOver => cluster.hand_over(follower).await,
         }
         // More than can have been under way, so the fault is still there when work goes on.
         load.run_for(200).await;

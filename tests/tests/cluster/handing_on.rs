@@ -144,7 +144,7 @@ async fn each_tick_of_a_schedule_adds_one_item_although_its_leader_is_cut_off() 
     more_ticks(1).await;
     cluster.heal();
     cluster.until_whole().await;
-    cluster.call(HandOverLead { to: Some(cluster.nodes[leader].peer()) }).await;
+    cluster.hand_over(leader).await;
     more_ticks(2).await;
 
     let items = client.lock(Lock::new(QUEUE).max(1000)).await.unwrap().items;

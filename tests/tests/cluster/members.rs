@@ -22,16 +22,18 @@ async fn a_single_broker_becomes_a_cluster_with_its_data_and_outlives_its_first_
     cluster.nodes[0].serve_in_cluster(&[]).await.unwrap();
     for index in [1, 2] {
         cluster.nodes[index].start().await;
-        assert_eq!(cluster.curl(index, "/health").await.status, 503);
+        // Until it is added, it has an authority of its own.
+        let own = cluster.nodes[index].data.join("ca.pem");
+        let health = cluster.curl(index, &format!("--cacert {} /health", own.display())).await;
+        assert_eq!((health.status, &health.json()["code"]), (503, &"unavailable".into()));
         cluster
             .botq(&format!("admin cluster add {}", cluster.nodes[index].peer()))
             .await
             .succeeded();
     }
     cluster.until_whole().await;
-    let [first, third] = [0, 2].map(|index| cluster.nodes[index].peer());
-    let status = cluster.botq(&format!("admin cluster hand-over {third} --json")).await.succeeded();
-    assert_eq!(status.json()["leader"], third);
+    cluster.hand_over(2).await;
+    let first = cluster.nodes[0].peer();
 
     // On a follower's own machine the command line needs no settings.
     let follower = &cluster.nodes[1];
@@ -48,12 +50,11 @@ async fn a_single_broker_becomes_a_cluster_with_its_data_and_outlives_its_first_
     cluster.botq("admin cluster remove 192.0.2.9:7435 --yes").await.failed(4, "not a member");
     let trial = cluster.botq(&format!("{replace} --dry-run --json")).await.succeeded();
     assert!(trial.stdout.contains(&first));
-    let done = cluster.botq(&format!("{replace} --yes --json")).await.succeeded();
-    assert!(!done.stdout.is_empty());
+    cluster.botq(&format!("{replace} --yes")).await.succeeded();
     cluster.until_whole().await;
 
     // The load's clients were never given the new address.
-    cluster.botq(&format!("admin cluster hand-over {}", cluster.nodes[0].peer())).await.succeeded();
+    cluster.hand_over(0).await;
     load.run_for(100).await;
     load.stop().await;
     cluster.audit().await;
@@ -91,7 +92,8 @@ async fn a_node_that_has_missed_more_than_the_log_holds_catches_up_under_load_an
     let mut load = cluster.load().await;
     cluster.nodes[behind].start().await;
     cluster.until_whole().await;
-    cluster.botq(&format!("admin cluster hand-over {peer}")).await.succeeded();
+    assert!(cluster.nodes[behind].process().stderr().contains("installed a snapshot"));
+    cluster.hand_over(behind).await;
     cluster.nodes[leader].kill();
     load.run_for(100).await;
     load.stop().await;

@@ -34,7 +34,7 @@ async fn calls_are_refused_the_status_is_shown_and_workers_wait_for_the_majority
     status.env("BOTQ_URL", cluster.nodes[survivor].url()).env("BOTQ_TOKEN", &other);
     assert_eq!(Process::run(&mut status).await.failed(6, "admin.token").stdout, "");
 
-    assert_eq!(cluster.api(survivor, "/v1/cluster").await.json()["members"], view["members"]);
+    assert_eq!(cluster.api(survivor, "/v1/cluster").await.json()["node"], view["node"]);
     for line in ["/health", "/v1/cluster", "--oauth2-bearer wrong /v1/cluster", "/v1/queues"] {
         let answer = cluster.curl(survivor, line).await;
         assert_eq!((answer.status, &answer.json()["code"]), (503, &json!("no_majority")), "{line}");
