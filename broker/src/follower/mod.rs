@@ -23,8 +23,8 @@ use crate::door::Door;
 use crate::http::forwarded::is_same_secret;
 use crate::service::cluster_status;
 
-/// Leaves room for two split votes. To be without a leader for longer is to have no majority.
-const LONGEST_ELECTION: Duration = Duration::from_secs(5);
+/// Leaves room for several split votes. To be without a leader for longer is to have no majority.
+const LONGEST_ELECTION: Duration = Duration::from_secs(4);
 
 /// Who leads, or why nobody does.
 type Standing = Result<Leader, Refusal>;
@@ -124,8 +124,8 @@ fn electing() -> Refusal {
 }
 
 fn no_majority() -> Refusal {
-    let message = "the cluster has no leader, since fewer than a majority of its nodes are in \
-                   touch; start the others, or see `botq admin cluster status`";
+    let message = "no leader is in reach, nor a majority of the cluster's nodes to choose one; \
+                   start the others, or see `botq admin cluster status`";
     Refusal::new(Code::NoMajority, message)
 }
 

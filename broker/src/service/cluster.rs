@@ -27,8 +27,7 @@ pub fn cluster_status(cluster: &Cluster) -> ClusterStatus {
         problem: member.problem,
         lag: member.lag,
     };
-    let mut members: Vec<_> = status.members.into_iter().map(describe).collect();
-    members.sort_by(|one, other| one.peer.cmp(&other.peer));
+    let members = status.members.into_iter().map(describe).collect();
     ClusterStatus { node: Some(status.this), leader: status.leader, term: status.term, members }
 }
 
@@ -48,14 +47,14 @@ impl Service {
         self.cluster.as_ref().ok_or_else(|| Refusal::new(Code::WrongState, message))
     }
 
-    /// For a dry run. The change itself takes an absent member for a resend.
     fn check_member(&self, peer: &str) -> Result<(), Refusal> {
         let members = self.own_cluster()?.status().members;
         let peers: Vec<_> = members.iter().map(|member| &*member.peer).collect();
-        if peers.iter().any(|known| known.eq_ignore_ascii_case(peer.trim())) {
+        let peer = botq_cluster::peer_name(peer)?;
+        if peers.contains(&&*peer) {
             return Ok(());
         }
-        let message = format!("{peer:.300?} is not a member; they are {}", peers.join(", "));
+        let message = format!("{peer} is not a member; they are {}", peers.join(", "));
         Err(Refusal::new(Code::NotFound, message))
     }
 }
@@ -86,7 +85,9 @@ impl Perform<RemoveMember> for Service {
 impl Perform<ReplaceMember> for Service {
     async fn perform(&self, _: Call<'_>, replace: ReplaceMember) -> Result<ClusterStatus, Refusal> {
         match replace.dry_run {
-            true => self.check_member(&replace.old)?,
+            true => self
+                .check_member(&replace.old)
+                .and(botq_cluster::peer_name(&replace.new).map(drop))?,
             false => self.own_cluster()?.replace(&replace.old, &replace.new).await?,
         }
         Ok(self.cluster_status())

@@ -237,7 +237,8 @@ fn shorten_wait(bundle: &mut Bundle) {
 
 /// The broker does not recognise resent administration, so a delete can trip over its own effect.
 fn may_be_own_doing(request: &Request, refusal: &Refusal) -> bool {
-    matches!(request, Request::Admin(call) if call.name.ends_with(".delete"))
+    let deletes = |name: &str| name.ends_with(".delete") || name == "cluster.remove";
+    matches!(request, Request::Admin(call) if deletes(&call.name))
         && matches!(refusal.code, Code::UnknownQueue | Code::NotFound)
 }
 

@@ -23,6 +23,8 @@ const TIME_TO_DISAGREE: Duration = Duration::from_secs(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(4);
 /// How much shorter the pauses are in a cluster, which is back sooner than a machine.
 const HASTE: u32 = 5;
+/// Of the members that a leader has not named, so that those which are gone do not pile up.
+const MOST_UNTOLD: usize = 4;
 
 /// What a connection's welcome has taught.
 #[derive(Clone)]
@@ -42,6 +44,8 @@ impl Leader {
 pub(super) struct Search {
     dialer: Arc<Dialer>,
     places: Vec<Place>,
+    /// As they were under the last leader.
+    members: Vec<Target>,
     /// The leader, as the latest node to speak has named it.
     named: Option<Url>,
     /// A leader that has fallen silent. Only a successor is of interest then.
@@ -88,6 +92,7 @@ impl Search {
         let mut search = Self {
             dialer: dialer.clone(),
             places: Vec::new(),
+            members: members.into(),
             named: None,
             suspect: None,
             began: Instant::now(),
@@ -156,7 +161,8 @@ impl Search {
                 place.answer = Some(Refusal::new(Code::NotLeader, "there is no new leader").into());
             }
             Ok(welcome) => {
-                let members = welcome.members.iter().filter_map(|url| target.other(url)).collect();
+                let told = welcome.members.iter().filter_map(|url| target.other(url)).collect();
+                let members = completed(told, &self.members);
                 return Some((socket, Leader { url: target.url, term: welcome.term, members }));
             }
             Err(Redirect { refusal, leader }) => {
@@ -252,6 +258,16 @@ impl Step {
             }
         }))
     }
+}
+
+/// A new leader can name only the members that it has heard from so far.
+fn completed(mut told: Vec<Target>, known: &[Target]) -> Vec<Target> {
+    if (1..known.len()).contains(&told.len()) {
+        let is_untold = |known: &&Target| told.iter().all(|told| told.url != known.url);
+        let untold: Vec<_> = known.iter().filter(is_untold).take(MOST_UNTOLD).cloned().collect();
+        told.extend(untold);
+    }
+    told
 }
 
 fn is_hopeless(error: &Error) -> bool {
