@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 use crate::cluster::Shared;
 use crate::machine::Machine;
 use crate::network::{self, Identity, Network, Tls};
-use crate::replica::Replica;
-use crate::types::Raft;
+use crate::replica::{Replica, read_standing};
+use crate::types::{Metrics, Raft};
 use crate::upkeep::{self, KeepFiles};
 use crate::{About, Cluster, folder};
 
@@ -57,6 +57,8 @@ impl Node {
         let NodeOptions { peer, listener, log_bytes, about, keep_files, .. } = options;
         let (id, replica) = (log.id(), Replica::new(store, options.store));
         let machine = Machine::new(replica.clone())?;
+        let standing = read_standing(&*replica.store()?)?.unwrap_or_default();
+        let is_member = standing.last_membership.nodes().next().is_some();
         let network = Network { identity: Arc::new(Identity { id, about, tls }), replica };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (cluster, listener) = runtime.block_on(async {
@@ -79,6 +81,9 @@ impl Node {
                 changing: Default::default(),
                 comparing: Default::default(),
             };
+            // The metrics are blank until Raft has run, and callers go by the members at once.
+            let is_shown = |now: &Metrics| !is_member || now.membership_config.nodes().count() > 0;
+            _ = shared.raft.wait(Some(network::PATIENCE)).metrics(is_shown, "the members").await;
             listener.set_nonblocking(true)?;
             Ok::<_, OpenError>((Cluster(Arc::new(shared)), TcpListener::from_std(listener)?))
         })?;
