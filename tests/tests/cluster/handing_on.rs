@@ -101,7 +101,7 @@ async fn a_leader_that_was_cut_off_or_paused_answers_nothing_from_its_old_state(
             fresh.add(QUEUE, NewItem::new("1").key(news)),
             fresh.call(CreateToken { name: news.into(), ..Default::default() })
         );
-        (update.unwrap(), add.unwrap(), token.unwrap());
+        update.and(add).and(token).unwrap();
 
         let reading = readings
             .iter()

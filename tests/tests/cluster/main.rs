@@ -1,5 +1,5 @@
 //! Real nodes, each in a network namespace of its own. These need Linux, root, `ip`, `curl`,
-//! `mkfs.ext4` and `xfs_io`.
+//! `mkfs.ext4`, `xfs_io` and a C compiler.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap in a helper fails its test")]
 
 mod cluster;
