@@ -31,8 +31,10 @@ async fn what_was_deleted_is_in_no_file_afterwards() {
 
     // As if the broker had died after the deletion's commit, before it removed any of the items.
     let mut journal = fs::read(broker.data().join("store/0.jnl")).unwrap();
-    let end_of_commit = journal[length..].windows(4).position(|word| word == b"FJL\x03").unwrap();
-    journal.truncate(length + end_of_commit + 4);
+    let end_of = |text: &[u8], from: usize| {
+        from + journal[from..].windows(text.len()).position(|it| it == text).unwrap() + text.len()
+    };
+    journal.truncate(end_of(b"FJL\x03", end_of(b"queue_deleted", length)));
     fs::write(broker.data().join("store/0.jnl"), journal).unwrap();
     fs::write(broker.data().join("mark"), mark).unwrap();
     assert!(holds_secret(&broker));

@@ -82,7 +82,7 @@ async fn bad_mail_settings_keep_the_broker_from_starting() {
         (format!("{good}\nuser = 'botq'"), "both user and password"),
         (
             format!("{good}\nuser = 'botq'\npassword = 918273"),
-            "line 5, column 12: write the password in",
+            "line 5, column 12: write the password or key in",
         ),
         (format!("{good}\nsecurity = 'ssl'"), "starttls"),
         (format!("{good}\nca_file = 'botq.toml'"), "no whole certificate"),
