@@ -110,7 +110,7 @@ impl Eraser<'_> {
     }
 }
 
-fn as_json(data: &[u8]) -> Option<&str> {
+pub(crate) fn as_json(data: &[u8]) -> Option<&str> {
     serde_json::from_slice::<&RawValue>(data).ok().map(RawValue::get)
 }
 

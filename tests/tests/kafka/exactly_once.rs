@@ -95,6 +95,38 @@ async fn a_broker_that_is_down_holds_up_only_its_own_partitions_and_is_told_of_o
 }
 
 #[tokio::test]
+async fn the_other_leaders_are_asked_when_the_only_given_broker_is_down() {
+    let mut scene = Scene::with(2, 2, json!({})).await;
+    let first = scene.kafka.addresses().split(',').next().unwrap();
+    scene.files.write("botq.toml", format!("[kafka.main]\nbrokers = '{first}'\n"));
+    scene.broker.restart().await;
+    scene.save("s", json!({})).await;
+    scene.caught_up("s", 0).await;
+    scene.kafka.call(json!(["down", 1]));
+    scene.kafka.call(json!(["lead", "t", 0, 2]));
+    scene.produce_values(&["1"]);
+    scene.caught_up("s", 1).await;
+}
+
+#[tokio::test]
+async fn a_leader_that_hangs_is_an_outage_and_is_logged() {
+    let mut scene = Scene::start().await;
+    scene.save("s", json!({})).await;
+    scene.caught_up("s", 0).await;
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    scene.kafka.call(json!(["advertise", silent.local_addr().unwrap().port()]));
+    let row = eventually_within(Duration::from_secs(180), "the row", async || {
+        // The broker waits 10 s for each of four connections, and each look is an export.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        scene.logged_errors().await.pop()
+    })
+    .await;
+    assert_eq!(row[..4], ["source_unreachable", "q", "s", "unreachable"]);
+    assert!(row[4].contains("no answer"), "{row:?}");
+    assert!(scene.source("s").await.retrying.is_some());
+}
+
+#[tokio::test]
 async fn a_full_queue_holds_the_source_back_until_bots_make_room() {
     let mut scene = Scene::with(2, 4, json!({})).await;
     scene.kafka.call(json!(["fill", "t", 4, [0, 1000], 40, {}]));

@@ -65,6 +65,7 @@ async fn a_lost_offset_stops_the_source_and_alerts_until_somebody_says_to_skip()
 
     scene.broker.restart().await;
     assert_eq!(scene.source("s").await.error.unwrap().message, message);
+    assert_eq!(scene.logged_errors().await, [["source_failed", "q", "s", "offset_lost", &message]]);
     scene.run("source start s").await.succeeded();
     scene.fails("s", SourceFault::OffsetLost).await;
     scene.run("source start s --skip-lost").await.succeeded();

@@ -60,6 +60,13 @@ async fn a_malformed_record_fails_alone_and_is_edited_reprocessed_and_completed(
     assert_eq!((original.record.as_ref().unwrap().offset, &run.record), (1, &original.record));
     assert_eq!(run.parent.unwrap().id, 2);
     assert_eq!(scene.source("s").await.items, counts(2, 1, 1));
+
+    // The field could be taken out of the corrected run alone, which must not pass for an erasure.
+    let run = scene.run("item erase q 2 --field sum --yes").await;
+    let said = format!("{}{}", run.stdout, run.stderr);
+    assert!(!run.status.success() && said.contains("erase all of it"), "{run:?}");
+    scene.run("item erase q 2 --yes").await.succeeded();
+    assert_eq!(scene.values("s").await, [values[0], "null", values[2], values[3], "null"]);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use botq_client::Client;
 use botq_protocol::admin::*;
 use botq_protocol::{Lock, LockedItem};
-use botq_tests::{Broker, Finished, Home, Setup, eventually_some};
+use botq_tests::{Broker, Finished, Home, Setup, csv_rows, eventually_some};
 use serde_json::{Value, json};
 
 /// One of the scripts in `tests/kafka`. Dropping it ends it.
@@ -126,6 +126,15 @@ impl Scene {
     /// `botq admin`, with arguments that hold no spaces.
     pub async fn run(&self, command: &str) -> Finished {
         self.broker.run(["admin"].into_iter().chain(command.split(' '))).await
+    }
+
+    /// The type, queue, subject, code and message of each row of the log `queue_errors`.
+    pub async fn logged_errors(&self) -> Vec<[String; 5]> {
+        let (log, mut text) = (ExportLog { log: "queue_errors".into(), bom: false }, Vec::new());
+        self.admin.export(log, &mut text).await.unwrap();
+        let columns = ["type", "queue", "subject", "code", "message"];
+        let cells = |row: &Value| columns.map(|name| row[name].as_str().unwrap().to_owned());
+        csv_rows(&text).iter().map(cells).collect()
     }
 
     pub async fn items(&self, filter: Value) -> Vec<ItemInfo> {

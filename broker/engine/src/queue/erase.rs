@@ -6,7 +6,7 @@ use super::Queue;
 use super::act::Effort;
 use super::scrub::Scrub;
 use crate::order::{Skipped, Tally};
-use crate::redact::{Eraser, Fields};
+use crate::redact::{Eraser, Fields, as_json};
 use crate::{Act, Change, Error, Job, Now, Order, Place, Records, history};
 
 impl<R: Records> Queue<R> {
@@ -20,6 +20,10 @@ impl<R: Records> Queue<R> {
     ) -> Result<Option<Skipped>, Error> {
         if job.foreseen.contains(id) {
             return Ok(None);
+        }
+        if job.order.particulars.fields.is_some() && self.is_malformed(id)? {
+            let why = "its record is not JSON, so no field can be taken out; erase all of it";
+            return Ok(Some(Skipped(SkipReason::Invalid, why.into())));
         }
         let (order, mut family, mut next) = (job.order.clone(), vec![id], 0);
         while let Some(&member) = family.get(next) {
@@ -45,6 +49,15 @@ impl<R: Records> Queue<R> {
             outcomes.push(skipped);
         }
         Ok(outcomes.into_iter().reduce(|first, other| other.and(first)).flatten())
+    }
+
+    /// A corrected copy or edit has the fields, so their erasure would seem to succeed, while the
+    /// record that a source rejected kept the same text.
+    fn is_malformed(&mut self, id: u64) -> Result<bool, Error> {
+        let item = self.records.indexed_item(id)?;
+        let Some(body) = item.is_rejected().then_some(item.original_body) else { return Ok(false) };
+        let data = self.records.blob(id, body)?.data;
+        Ok(!data.is_empty() && as_json(&data).is_none())
     }
 
     fn erase_one(

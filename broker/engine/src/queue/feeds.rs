@@ -60,8 +60,15 @@ impl Feeds {
         }
     }
 
-    /// Slots come in order, and without gaps.
-    pub fn restore(&mut self, feed: Feed) {
+    /// Slots come in order. One that a salvage has lost is free: if the later ones moved up, their
+    /// old sheets would stay behind, with outdated cursors.
+    pub fn restore(&mut self, slot: u32, feed: Feed) {
+        while self.0.len() < slot as usize {
+            let (name, definition, cursors, originals) = Default::default();
+            let (run, rest) = (Run::Deleted, feed.clone());
+            let feed = Feed { name, definition, cursors, originals, run, ..rest };
+            self.0.push(Slot { feed, passed: Passed::default(), is_changed: false });
+        }
         self.0.push(Slot { feed, passed: Passed::default(), is_changed: false });
     }
 

@@ -48,7 +48,7 @@ impl<R: Records> Queue<R> {
             Sheet::RetryCursor(last) => self.restore_retry_cursor(last),
             Sheet::Inbox(source, inbox) => drop(self.post.inboxes.insert(source, inbox)),
             Sheet::Tallies(tallies) => self.figures.tallies = tallies,
-            Sheet::Feed(_, feed) => self.feeds.restore(*feed),
+            Sheet::Feed(slot, feed) => self.feeds.restore(slot, *feed),
             Sheet::PassedOver(slot, place, block) => self.feeds.restore_passed(slot, place, block),
         }
         Ok(())

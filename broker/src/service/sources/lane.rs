@@ -35,7 +35,7 @@ impl Reader {
         let reading = async {
             // What was read before an error is still taken in.
             let (fetching, taking) =
-                (self.fetch(&link, partitions, steps), self.take(address, decoded));
+                (self.fetch(address, &link, partitions, steps), self.take(address, decoded));
             let (Err(halt), taken) = tokio::join!(fetching, taking);
             taken.and(Err(halt))
         };
@@ -56,6 +56,7 @@ impl Reader {
 
     async fn fetch(
         self: &Arc<Self>,
+        address: &Address,
         link: &Link,
         partitions: &[u32],
         steps: mpsc::Sender<Step>,
@@ -69,9 +70,9 @@ impl Reader {
             turn = (turn + 1) % offsets.len().max(1);
             offsets.rotate_left(turn);
             let (mut unread, mut trouble) = (Vec::new(), None);
-            for Fetched { partition, end, records } in
-                link.fetch(&self.feed.definition.topic, &offsets).await?
-            {
+            let fetched = link.fetch(&self.feed.definition.topic, &offsets).await?;
+            self.live.lock().unanswered.remove(address);
+            for Fetched { partition, end, records } in fetched {
                 match records {
                     Ok(records) => {
                         self.live.note_ends([(partition, end)]);

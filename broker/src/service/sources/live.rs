@@ -1,6 +1,6 @@
 //! What the readers have seen of Kafka. None of it is stored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use botq_engine::Feed;
@@ -13,6 +13,8 @@ pub struct Seen {
     /// By partition: where it ended, and when that was so.
     pub ends: BTreeMap<u32, (u64, Time)>,
     pub retrying: Option<String>,
+    /// The brokers whose lanes have yet to get the reply to a fetch.
+    pub unanswered: BTreeSet<Address>,
     /// By the broker whose records wait.
     pub held_back: BTreeMap<Address, HeldBack>,
 }

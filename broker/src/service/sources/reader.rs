@@ -115,11 +115,13 @@ impl Reader {
     /// Ends with what stops the source, or with nothing once this reader is outdated.
     async fn run(self: Arc<Self>) -> Option<(SourceFault, String)> {
         let (mut link, mut lanes) = (None, Lanes::default());
-        let (mut failures, mut unknown_since) = (0, None);
+        let (mut failures, mut unknown_since, mut is_told) = (0, None, false);
         loop {
             let error = match self.round(&mut link, &mut lanes, failures).await {
+                // A broker that hangs takes longer than a round to fail again.
+                Ok(()) if !self.live.lock().unanswered.is_empty() => continue,
                 Ok(()) => {
-                    if failures >= FAILURES_OF_AN_OUTAGE {
+                    if std::mem::take(&mut is_told) {
                         tracing::info!("source {} reaches Kafka again", self.feed.name);
                     }
                     (failures, unknown_since, self.live.lock().retrying) = (0, None, None);
@@ -142,8 +144,9 @@ impl Reader {
             }
             failures = failures.saturating_add(1);
             self.live.lock().retrying = Some(error.to_string());
-            if failures == FAILURES_OF_AN_OUTAGE && !is_in_grace {
+            if failures >= FAILURES_OF_AN_OUTAGE && !is_in_grace && !is_told {
                 self.tell_of_outage(&error).await.ok()?;
+                is_told = true;
             }
             let pause = (FIRST_PAUSE * (1 << failures.min(10))).min(LONGEST_PAUSE);
             sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
@@ -161,7 +164,11 @@ impl Reader {
         let link = match kept_link.take() {
             Some(link) => link,
             None => {
-                self.cluster.connect_to_any(failures as usize % self.cluster.brokers.len()).await?
+                // The brokers that were given may be the very ones that are down.
+                let mut known = self.cluster.clone();
+                let leaders = lanes.plan.keys().filter(|it| !self.cluster.brokers.contains(it));
+                known.brokers.extend(leaders.cloned());
+                known.connect_to_any(failures as usize % known.brokers.len()).await?
             }
         };
         let topic = link.topic(&self.feed.definition.topic).await?;
@@ -171,10 +178,12 @@ impl Reader {
         if plan != lanes.plan {
             lanes.tasks.shutdown().await;
             self.live.lock().held_back.clear();
+            self.live.lock().unanswered.clear();
             (lanes.running, lanes.plan) = (BTreeSet::new(), plan);
         }
         for (address, partitions) in &lanes.plan {
             if lanes.running.insert(address.clone()) {
+                self.live.lock().unanswered.insert(address.clone());
                 let (reader, address, partitions) =
                     (self.clone(), address.clone(), partitions.clone());
                 lanes.tasks.spawn_local(async move {
