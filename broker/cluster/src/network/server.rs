@@ -1,13 +1,13 @@
 //! Answering other nodes.
 
+use std::collections::VecDeque;
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use openraft::Snapshot;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 
 use super::message::{self, Hello, Installed, Reader, Welcome, within};
 use super::{PATIENCE, Reply, Request, SNAPSHOT_PATIENCE};
@@ -15,7 +15,8 @@ use crate::Cluster;
 use crate::machine::SnapshotRows;
 use crate::types::{Rows, Standing, Vote, lock};
 
-/// Each holds a descriptor and about 128 KiB for a stranger. Further ones wait to be accepted.
+/// Each holds a descriptor and about 128 KiB for a stranger. A further one ends the oldest: if it
+/// had to wait, silent strangers could keep the nodes from reaching each other.
 const HANDSHAKES: usize = 32;
 const REQUESTS_AT_ONCE: usize = 8;
 /// Ends the connections of a node that has vanished.
@@ -25,11 +26,18 @@ const IDLE: Duration = Duration::from_secs(600);
 const BACKLOG_BYTES: u64 = 32 * 1024 * 1024;
 
 pub async fn serve(listener: TcpListener, cluster: Cluster) {
-    let handshakes = Arc::new(Semaphore::new(HANDSHAKES));
-    while let Ok(turn) = handshakes.clone().acquire_owned().await {
+    let mut handshakes = VecDeque::<CancellationToken>::new();
+    loop {
         match listener.accept().await {
             Ok((socket, from)) => {
-                let cluster = cluster.clone();
+                handshakes.retain(|turn| !turn.is_cancelled());
+                if handshakes.len() >= HANDSHAKES {
+                    handshakes[0].cancel();
+                    // Lets it close its socket.
+                    tokio::task::yield_now().await;
+                }
+                let (cluster, turn) = (cluster.clone(), CancellationToken::new());
+                handshakes.push_back(turn.clone());
                 tokio::spawn(async move {
                     if let Err(error) = attend(socket, turn, &cluster).await {
                         tracing::debug!("a connection from {from} to the peer port ended: {error}");
@@ -44,14 +52,13 @@ pub async fn serve(listener: TcpListener, cluster: Cluster) {
     }
 }
 
-async fn attend(
-    socket: TcpStream,
-    turn: OwnedSemaphorePermit,
-    cluster: &Cluster,
-) -> io::Result<()> {
-    let identity = &cluster.0.network.identity;
-    let stream = within(PATIENCE, identity.tls.acceptor.accept(message::prepare(socket)?)).await?;
-    drop(turn);
+async fn attend(socket: TcpStream, turn: CancellationToken, cluster: &Cluster) -> io::Result<()> {
+    let (identity, place) = (&cluster.0.network.identity, turn.clone().drop_guard());
+    let handshake = within(PATIENCE, identity.tls.acceptor.accept(message::prepare(socket)?));
+    let Some(stream) = turn.run_until_cancelled(handshake).await.transpose()? else {
+        return Ok(());
+    };
+    drop(place);
     let (mut reader, mut writer) = message::split(stream);
     let hello: Hello = reader.read(PATIENCE).await?;
     writer

@@ -90,3 +90,14 @@ fn an_address_has_one_spelling() {
         assert!(peer_name(bad).is_err(), "{bad}");
     }
 }
+
+#[test]
+fn silent_strangers_at_the_peer_port_keep_no_node_out() {
+    let (mut group, mut host) = (Group::of(1), Host::new());
+    host.start(true);
+    group.term();
+    let _strangers = [(); 120].map(|()| std::net::TcpStream::connect(&host.peer).unwrap());
+    group.call(async |cluster| cluster.add(&host.peer).await).unwrap();
+    group.hosts.push(host);
+    group.assert_alike(2);
+}
