@@ -57,6 +57,8 @@ impl Service {
     }
 
     async fn try_job(&self, id: u64) -> Result<ActionState, Refusal> {
+        // A leader that wakes from a pause must not repeat what its successor has sent.
+        self.confirm_lead().await?;
         let missing = || Fault(format!("job {id} of the outbox is missing"));
         let job = JOBS.get(&*self.store.disk(), &name_of(id));
         let job = job.and_then(|job| job.ok_or_else(missing));
