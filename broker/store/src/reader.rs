@@ -87,6 +87,8 @@ impl Reader {
     }
 
     pub(crate) fn keep_pack(&mut self, page: u64, blob: BlobId, pack: Pack<Sealed>) {
+        // A page that is read again gives out the number of a pack that no change of it names.
+        self.recent.retain(|(name, _)| *name != (page, blob));
         if pack.size() <= 2 * PACK_BYTES {
             self.recent.truncate(RECENT_PACKS - 1);
             self.recent.push_front(((page, blob), pack));
