@@ -100,7 +100,14 @@ impl Service {
                     Reader { service: self, queue: queue.clone(), feed, cluster, sieve, live };
                 Arc::new(reader).run().await
             }
-            (Err(why), _) => Some((SourceFault::UnknownConnection, why.message)),
+            // The queue's viewers read this, and the refusal names the other connections.
+            (Err(_), _) => {
+                let name = feed.definition.connection;
+                let message = format!(
+                    "the broker's configuration file has no table [kafka.{name}]; add it, and restart the broker"
+                );
+                Some((SourceFault::UnknownConnection, message))
+            }
             (_, Err(why)) => Some((SourceFault::Unsupported, why.message)),
         };
         let Some((code, message)) = error else { return };
