@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use botq_client::admin::HandOverLead;
+use botq_client::admin::{GetCluster, HandOverLead};
 use botq_client::local::{BOT_TOKEN_FILE, read_token};
 use botq_client::{Client, Code, NewItem};
 use botq_tests::{Home, Process, eventually, eventually_some};
@@ -99,18 +99,26 @@ async fn a_node_that_is_killed_while_it_takes_a_snapshot_starts_again_and_catche
     let mut load = cluster.load().await;
     load.run_heavily_for(20_000_000).await;
     load.stop().await;
+    // The leader holds its log for the dead node until that has been silent for a while.
+    let client = cluster.client().await;
+    eventually("the log no longer has what the node has missed", async || {
+        let members = client.call(GetCluster {}).await.unwrap().members;
+        members.iter().flat_map(|it| &it.report).all(|it| it.log_bytes < 2_000_000)
+    })
+    .await;
     let node = &mut cluster.nodes[behind];
     // As the copy is filled, and then as it takes the store's place, unless that is too quick to see.
     for stage in ["copy.partial/format", "copy.whole"] {
         node.start().await;
         let began = std::time::Instant::now();
         while !node.data.join(stage).exists() && !node.process().stderr().contains("installed") {
-            assert!(began.elapsed() < botq_tests::PATIENCE, "no snapshot comes");
+            let is_in_time = began.elapsed() < botq_tests::PATIENCE;
+            assert!(is_in_time, "no {stage} comes: {}", node.process().stderr());
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         }
-        let is_installed = node.process().stderr().contains("installed");
         node.kill();
-        if is_installed {
+        // The kill may have come after the copy was whole, and then no second snapshot is needed.
+        if !node.data.join("copy.partial").exists() {
             break;
         }
     }
